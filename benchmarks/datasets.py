@@ -1,0 +1,33 @@
+"""Read the labelled sets from a data folder; docs/benchmarks.md gives its layout."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+
+def read(path):
+    with Image.open(path) as image:
+        return np.array(image)
+
+
+def labelled(folder, name):
+    """Yield (name, image, truth) for `documents` or `nuclei`."""
+    for path in sorted(Path(folder, name, "images").iterdir()):
+        yield path.stem, read(path), read(Path(folder, name, "truth", path.name))
+
+
+def photos(folder, *, colour=False):
+    """Yield (name, image, the annotators' maps)."""
+    for path in sorted(Path(folder, "photos", "colour" if colour else "images").iterdir()):
+        maps = sorted(Path(folder, "photos", "truth").glob(f"{path.stem}_*.png"))
+        yield path.stem, read(path), [read(truth) for truth in maps]
+
+
+def enlarged_by_mirroring(image, side):
+    """A square of any size with the image's own detail, and no new edges."""
+    pair = np.hstack([image, image[:, ::-1]])
+    four = np.vstack([pair, pair[::-1]])
+    repeats = [math.ceil(side / length) for length in four.shape]
+    return np.ascontiguousarray(np.tile(four, repeats)[:side, :side])

@@ -1,0 +1,39 @@
+"""Time our call beside a peer's, in one run."""
+
+import os
+import time
+from contextlib import contextmanager
+
+
+def race(*calls, seconds=1.0):
+    """The best time of each call. They take turns, so that a noisy spell hits all alike."""
+    best = [float("inf")] * len(calls)
+    calls[0]()  # ours comes first, and compiles or loads its kernels
+    deadline = time.perf_counter() + seconds
+    while best[0] == float("inf") or time.perf_counter() < deadline:
+        for index, call in enumerate(calls):
+            start = time.perf_counter()
+            call()
+            best[index] = min(best[index], time.perf_counter() - start)
+    return best
+
+
+@contextmanager
+def threads(count):
+    """Run pulseseg on this many threads."""
+    os.environ["PULSESEG_THREADS"] = str(count)
+    try:
+        yield
+    finally:
+        del os.environ["PULSESEG_THREADS"]
+
+
+def print_row(*cells):
+    """Print a row of a Markdown table."""
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(*names):
+    print()
+    print_row(*names)
+    print_row(*["---"] * len(names))

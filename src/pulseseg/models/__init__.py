@@ -1,0 +1,1 @@
+"""The networks of the papers, exact and with their dynamics on view."""

@@ -1,0 +1,1 @@
+"""The pipelines behind `pulseseg.foreground` and its siblings. Private."""
