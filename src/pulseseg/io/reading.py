@@ -1,0 +1,203 @@
+"""Open an image file, settle its axes from the header, and read a picture at a time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from pulseseg.io.formats import format_of, module_for
+from pulseseg.io.picture import Picture, is_sideways, picture_of
+from pulseseg.io.sources import Source, source_at
+from pulseseg.io.stack import Geometry, Layout, Stack
+
+MOST_PIXELS = 700_000_000
+_RGB = ("red", "green", "blue")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The user's say in how files are read."""
+
+    channel: str | None = None  # a number from 0, or a name
+    axes: str | None = None
+    spacing: tuple[float, ...] | None = None
+    unit: str | None = None
+    mask: Path | None = None
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    """Decoders raise every kind of exception on a damaged file; make them one kind."""
+    try:
+        yield
+    except Exception as error:
+        # Ours are plain ValueErrors with a reason; the system's have an error number.
+        frame = error.__traceback__
+        while frame and frame.tb_next:
+            frame = frame.tb_next
+        ours = frame and frame.tb_frame.f_globals.get("__package__") == __package__
+        system = isinstance(error, MemoryError) or getattr(error, "errno", None)
+        if system or (ours and type(error) is ValueError):
+            raise
+        raise ValueError(f"it cannot be decoded, and may be damaged ({error})") from error
+
+
+def _with_axes(stack: Stack, given: str | None) -> Stack:
+    """Name the axes as the user does. A plain picture among stacks is left as it is."""
+    stored = stack.axes
+    if given and len(given) == len(stored):
+        if ("S" in given) == ("S" in stored):
+            return replace(stack, axes=given)
+        count = stack.shape[given.index("S")] if "S" in given else 1
+        if count > 4:
+            raise ValueError(f"--axes {given} gives a pixel {count} colour samples; 4 is the most")
+        if "S" in given or given[stored.index("S")] not in "YX":
+            alpha = count - 1 if count in (2, 4) else None
+            return replace(stack, axes=given, colours=3 if count > 2 else 1, alpha=alpha)
+    if given and "S" not in given and len(given) == len(stored.replace("S", "")):
+        letters = iter(given)
+        return replace(stack, axes="".join(a if a == "S" else next(letters) for a in stored))
+    if given and stored.replace("S", "") != "YX":
+        raise ValueError(f"--axes {given} does not fit its shape, {stack.shape}")
+    if any(axis == "Q" and size > 1 for axis, size in zip(stored, stack.shape, strict=True)):
+        choices = {
+            "QYX": "--axes ZYX for a volume, TYX for pages or time points, or CYX for channels",
+            "QQQ": "--axes YXS for a colour picture, YXC for channels, or ZYX for a volume",
+        }
+        advice = "--axes, a letter each from T (time), Z, C (channel), Y, X and S (RGB)"
+        advice = choices.get(stored.replace("S", ""), advice)
+        raise ValueError(f"{stack.doubt}: for its shape {stack.shape}, give {advice}")
+    return stack
+
+
+def _size(stack: Stack, axis: str) -> int:
+    return stack.shape[stack.axes.index(axis)] if axis in stack.axes else 1
+
+
+def _chosen_channel(stack: Stack, wanted: str | None) -> tuple[int, int | None]:
+    """The place along C, and the one colour to keep, if any."""
+    count, names = _size(stack, "C"), stack.channel_names
+    of_colour = count == 1 and (stack.colours > 1 or stack.palette is not None)
+    if of_colour:
+        count, names = 3, _RGB
+    if wanted is None and (of_colour or count == 1):
+        return 0, None
+    names = names if len(names) == count else ()
+    folded = [name.casefold() for name in names]
+    if wanted is not None and wanted.isdecimal() and int(wanted) < count:
+        place = int(wanted)
+    elif wanted is not None and wanted.casefold() in folded:
+        place = folded.index(wanted.casefold())
+    else:
+        choices = ", ".join(f"{place} ({name})" for place, name in enumerate(names))
+        choices = choices or (f"0 to {count - 1}" if count > 1 else "0")
+        problem = f"it has {count} channels" if wanted is None else f"it has no channel {wanted!r}"
+        raise ValueError(f"{problem}: choose one with --channel {choices}")
+    return (0, place) if of_colour else (place, None)
+
+
+def _layout(stack: Stack, reading: Reading) -> Layout:
+    shape = [_size(stack, axis) for axis in ("ZYX" if _size(stack, "Z") > 1 else "YX")]
+    if 0 in stack.shape:
+        raise ValueError(f"the image is empty: its shape is {stack.shape}")
+    geometry = stack.geometry
+    if is_sideways(stack.orientation):
+        shape[-2:] = shape[-1], shape[-2]
+        turned = {{"Y": "X", "X": "Y"}.get(a, a): side for a, side in geometry.sides.items()}
+        geometry = replace(geometry, sides=turned, dpi=geometry.dpi and geometry.dpi[::-1])
+    if reading.spacing:
+        sides = reading.spacing * (len(shape) if len(reading.spacing) == 1 else 1)
+        if len(sides) != len(shape):
+            raise ValueError(f"it has {len(shape)} axes, but --spacing has {len(sides)} values")
+        named = dict(zip("ZYX"[-len(shape) :], sides, strict=True))
+        geometry = replace(geometry, sides=named, unit=reading.unit)
+    return Layout(tuple(shape), _size(stack, "T"), geometry)
+
+
+class ImageFile:
+    """An open file whose header has been understood. Only `pictures` reads pixels."""
+
+    def __init__(self, stacks: Sequence[Stack], reading: Reading) -> None:
+        if not stacks:
+            raise ValueError("the file holds no image")
+        self.reading = reading
+        self.stacks = [_with_axes(stack, reading.axes) for stack in stacks]
+        self.layouts = [_layout(stack, reading) for stack in self.stacks]
+        self.count = sum(layout.frames for layout in self.layouts)
+        self.largest = max(math.prod(layout.shape) for layout in self.layouts)
+
+    def check_size(self) -> None:
+        """Refuse what is past the limit for work in memory."""
+        for stack, layout in zip(self.stacks, self.layouts, strict=True):
+            # Channels that are stored pixel by pixel are all decoded; RGBA is allowed for.
+            beside = math.prod(stack.shape[stack.axes.index("X") + 1 :])
+            if math.prod(layout.shape) * max(1, beside / 4) > MOST_PIXELS:
+                raise ValueError(
+                    f"its shape {stack.shape} is past the limit of "
+                    f"{MOST_PIXELS // 10**6} million pixels a picture"
+                )
+
+    def pictures(self) -> Iterator[Picture]:
+        """Each time point, page or position, in the file's order."""
+        self.check_size()
+        channels = [_chosen_channel(stack, self.reading.channel) for stack in self.stacks]
+        for stack, layout, channel in zip(self.stacks, self.layouts, channels, strict=True):
+            mask = self.reading.mask and _read_mask(self.reading.mask, layout)
+            for time in range(layout.frames):
+                yield _read(replace(stack, geometry=layout.geometry), time, *channel, mask)
+
+
+def _read(
+    stack: Stack, time: int, channel: int, colour: int | None, mask: np.ndarray | None
+) -> Picture:
+    kept = [axis for axis in "ZYXS" if axis in "YX" or _size(stack, axis) > 1]
+    places = {"T": time, "C": channel} | dict.fromkeys(kept, slice(None))
+    with _decoding():
+        samples = np.asarray(stack.read(tuple(places.get(axis, 0) for axis in stack.axes)))
+    stored = [axis for axis in stack.axes if axis in kept]
+    samples = samples.transpose([stored.index(axis) for axis in kept])
+    picture = picture_of(samples if "S" in kept else samples[..., np.newaxis], stack, colour)
+    if mask is None:
+        return picture
+    return replace(picture, mask=mask if picture.mask is None else mask & picture.mask)
+
+
+def _same_place(first: Geometry, second: Geometry) -> bool:
+    if first.affine is None or second.affine is None:
+        return True
+    return np.allclose(first.affine, second.affine, atol=0.01)
+
+
+def _read_mask(path: Path, layout: Layout) -> np.ndarray:
+    mask = read_picture(path, Reading(axes="ZYX" if len(layout.shape) == 3 else None))
+    if mask.shape != layout.shape:
+        raise ValueError(f"the mask's shape {mask.shape} is not the image's, {layout.shape}")
+    if not _same_place(mask.geometry, layout.geometry):
+        raise ValueError("the mask's affine is not the image's: resample it onto the image")
+    inside = mask.intensities != 0
+    inside = inside if mask.channel_axis is None else inside.any(-1)
+    return inside if mask.mask is None else inside & mask.mask
+
+
+@contextmanager
+def open_image(source: Source, reading: Reading) -> Iterator[ImageFile]:
+    """Read the header. Errors are ValueErrors and OSErrors; the caller names the file."""
+    with ExitStack() as closing:
+        module = module_for(format_of(source.files[0]))
+        with _decoding():
+            stacks = closing.enter_context(module.open_stacks(source.files, reading.axes))
+        yield ImageFile(stacks, reading)
+
+
+def read_picture(path: Path, reading: Reading | None = None) -> Picture:
+    """The one picture in a file, or in a folder of DICOM slices."""
+    try:
+        with open_image(source_at(path), reading or Reading()) as image:
+            if image.count > 1:
+                raise ValueError(f"it holds {image.count} pages or time points, and one is needed")
+            return next(image.pictures())
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error

@@ -1,0 +1,217 @@
+"""TIFF in its dialects (plain, OME, ImageJ and microscope makers'), through tifffile."""
+
+import math
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
+
+from pulseseg.io import tiff_geometry
+from pulseseg.io.stack import Geometry, Index, Layout, Stack
+from pulseseg.kernels.threads import thread_count
+
+# After the scan itself, these hold a thumbnail and photographs of the slide and its label.
+_SLIDES = ("svs", "ndpi", "scn", "qpi", "bif", "philips", "lsm")
+_JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+_FAXES = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
+_COLOURS = {
+    PHOTOMETRIC.MINISBLACK: 1,
+    PHOTOMETRIC.MINISWHITE: 1,
+    PHOTOMETRIC.PALETTE: 1,
+    PHOTOMETRIC.RGB: 3,
+    PHOTOMETRIC.SEPARATED: 4,
+}
+_CUT_SHORT = "the file is cut short: part of the image is missing"
+
+
+def _check_ending(tiff: Any) -> None:
+    """tifffile only logs a chain of pages that breaks off, and returns those before the break."""
+    if not tiff.pages:
+        raise ValueError(_CUT_SHORT)
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    link = tiff.filehandle.read(tiff.tiff.offsetsize)
+    if len(link) < tiff.tiff.offsetsize or struct.unpack(tiff.tiff.offsetformat, link)[0]:
+        raise ValueError(_CUT_SHORT)
+
+
+def _page_reader(pages: np.ndarray, page_shape: Sequence[int]) -> Callable[[Index], np.ndarray]:
+    """Read from a grid of pages, decoding only those that are asked for."""
+
+    def decode(page: Any) -> np.ndarray:
+        ends = np.add(page.dataoffsets, page.databytecounts)
+        if ends.max() > page.parent.filehandle.size:
+            raise ValueError(_CUT_SHORT)
+        return page.asarray(maxworkers=thread_count() if len(ends) > 8 else 1).reshape(page_shape)
+
+    def read(index: Index) -> np.ndarray:
+        chosen, within = pages[(*index[: pages.ndim], ...)], index[pages.ndim :]
+        first = decode(chosen.flat[0])[within]
+        if chosen.ndim == 0:
+            return first
+        values = np.empty((chosen.size, *first.shape), first.dtype)
+        values[0] = first
+        for place in range(1, chosen.size):
+            values[place] = decode(chosen.flat[place])[within]
+        return values.reshape(chosen.shape + first.shape)
+
+    return read
+
+
+def _grid(pages: Sequence[Any], shape: Sequence[int]) -> np.ndarray:
+    return np.fromiter(pages, object, len(pages)).reshape(shape)
+
+
+def _palette(page: Any) -> np.ndarray | None:
+    if page.photometric != PHOTOMETRIC.PALETTE or page.colormap is None:
+        return None
+    # The standard has 16 bits an entry, and some writers store 8.
+    palette = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
+    # Microscopes and Fiji save a display's colour ramp this way; the values are the image.
+    is_ramp = np.abs(np.diff(palette.astype(int), axis=0)).max() <= 24 and len(palette) >= 256
+    return None if is_ramp and (page.parent.is_imagej or page.parent.is_ome) else palette
+
+
+def _stack(page: Any, axes: str, shape: Sequence[int], read: Any, geometry: Geometry) -> Stack:
+    """Add what a page's tags say about its values."""
+    is_jpeg = page.photometric == PHOTOMETRIC.YCBCR and page.compression in _JPEGS
+    if not is_jpeg and page.photometric not in _COLOURS:
+        space = getattr(page.photometric, "name", page.photometric)
+        raise ValueError(f"its colour space, {space}, is not supported: save it as gray or RGB")
+    colours = 3 if is_jpeg else _COLOURS[page.photometric]
+    alphas = [
+        (place, kind)
+        for place, kind in enumerate(page.extrasamples, colours)
+        if kind != EXTRASAMPLE.UNSPECIFIED
+    ]
+    if colours == 1 and not alphas:
+        axes = axes.replace("S", "Q" if "C" in axes else "C")
+    return Stack(
+        "".join(axis if axis in "TZCYXS" else "Q" for axis in axes),
+        tuple(shape),
+        read,
+        geometry,
+        colours=colours if "S" in axes else 1,
+        alpha=alphas[0][0] if alphas and "S" in axes else None,
+        premultiplied=bool(alphas) and alphas[0][1] == EXTRASAMPLE.ASSOCALPHA,
+        palette=_palette(page),
+        white_is_zero=page.photometric == PHOTOMETRIC.MINISWHITE and 262 in page.tags,
+        orientation=int(page.tags.valueof("Orientation", 1)),
+    )
+
+
+def _is_document(page: Any) -> bool:
+    dpi = tiff_geometry.of_page(page).dpi
+    is_marked = "PageNumber" in page.tags or page.subfiletype & FILETYPE.PAGE
+    return bool(is_marked or page.compression in _FAXES or (dpi and min(dpi) > 99))
+
+
+def _plain_stacks(tiff: Any, axes: str | None) -> list[Stack]:
+    """Pages that no metadata joins: a document, unless they may be slices."""
+    tiff.pages.useframes = False
+    pages = [page.aspage() for page in tiff.pages]
+    pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
+    first = pages[0]
+    is_uniform = len(pages) > 1 and all(page.hash == first.hash for page in pages)
+    if is_uniform and (not axes.startswith("T") if axes else not _is_document(first)):
+        read = _page_reader(_grid(pages, [len(pages)]), first.shape)
+        shape = (len(pages), *first.shape)
+        return [_stack(first, "Q" + first.axes, shape, read, tiff_geometry.of_page(first))]
+    if len(pages) > 1 and axes and not axes.startswith("T"):
+        raise ValueError(f"its pages differ in size or type, so --axes {axes} cannot join them")
+    return [
+        _stack(
+            page,
+            page.axes,
+            page.shape,
+            _page_reader(_grid([page], []), page.shape),
+            tiff_geometry.of_page(page),
+        )
+        for page in pages
+    ]
+
+
+def _own_pages(series: Any) -> np.ndarray:
+    """The series' grid of pages, less those that are in other files of an OME set."""
+    shape = series.shape
+    depth = next(d for d in range(len(shape), -1, -1) if math.prod(shape[:d]) == len(series))
+    pages = _grid(list(series), shape[:depth])
+    present = np.not_equal(pages, None)  # type: ignore[call-overload]
+    if not present.all():
+        pages = pages[np.ix_(*map(np.unique, present.nonzero()))]
+        if pages.size != present.sum():
+            raise ValueError("planes that its metadata lists are missing")
+    return pages
+
+
+def _series_stack(tiff: Any, series: Any, geometry: Geometry) -> Stack:
+    shape = series.shape
+    if series.is_truncated:  # ImageJ's stacks past 4 GB have one page, and the rest behind it
+        dtype = series.dtype.newbyteorder(tiff.byteorder)
+        array = np.memmap(tiff.filehandle.path, dtype, "r", series.dataoffset, shape)
+        read: Callable[[Index], np.ndarray] = lambda index: np.array(array[index])  # noqa: E731
+    else:
+        pages = _own_pages(series)
+        read = _page_reader(pages, shape[pages.ndim :])
+        shape = pages.shape + shape[pages.ndim :]
+    return _stack(series.keyframe, series.axes, shape, read, geometry)
+
+
+@contextmanager
+def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]]:
+    # Each file of an OME set stands for its own planes, or a folder would count all many times.
+    with tifffile.TiffFile(files[0], _multifile=False, is_mmstack=False) as tiff:
+        _check_ending(tiff)
+        all_series = tiff.series
+        kind = all_series[0].kind
+        if tiff.is_imagej and kind == "generic":
+            raise ValueError(_CUT_SHORT)
+        is_appended = kind == "shaped" and len(all_series) == len(tiff.pages) > 1
+        if is_appended or kind in ("generic", "uniform"):
+            yield _plain_stacks(tiff, axes)
+            return
+        described = tiff_geometry.of_series(tiff)
+        yield [
+            replace(_series_stack(tiff, series, geometry), channel_names=names)
+            for series, (geometry, names) in zip(
+                all_series[:1] if kind in _SLIDES else all_series, described, strict=False
+            )
+        ]
+
+
+def write(
+    path: Path, frames: Iterator[np.ndarray], layouts: Sequence[Layout], dtype: np.dtype
+) -> None:
+    are_pages = len(layouts) > 1 and all(layout.axes == "YX" for layout in layouts)
+    is_ome = ".ome.tif" in path.name.lower() or (len(layouts) > 1 and not are_pages)
+    size = sum(math.prod(layout.whole_shape) for layout in layouts) * dtype.itemsize
+    with tifffile.TiffWriter(path, bigtiff=size > 2**32 - 2**25, ome=is_ome) as tiff:
+        for layout in layouts:
+            tags = tiff_geometry.resolution_tags(layout.geometry)
+            if is_ome:
+                tags["metadata"] = tiff_geometry.ome_metadata(layout)
+            elif are_pages:
+                tags |= {"metadata": None, "subfiletype": FILETYPE.PAGE}
+            else:
+                tags |= {"metadata": None} | tiff_geometry.imagej_tags(layout)
+            planes = (
+                plane
+                for frame in islice(frames, layout.frames)
+                for plane in frame.reshape(-1, *layout.shape[-2:])
+            )
+            tiff.write(
+                planes,
+                shape=layout.whole_shape,
+                dtype=dtype,
+                photometric="minisblack",
+                compression="zlib",
+                compressionargs={"level": 1},
+                maxworkers=thread_count() if size > 2**22 else 1,
+                **tags,
+            )
