@@ -1,0 +1,220 @@
+"""Sixty-four numbers as one value inside a kernel: the only file that writes LLVM code.
+
+Lanes add, subtract, multiply and divide with each other and with plain numbers. A comparison gives
+a uint64, with bit k for lane k. The vectors are generic, so LLVM splits them to suit any processor,
+and the arithmetic is plain IEEE, so every processor gets the same result. Nothing checks bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 64
+_WORD = ir.IntType(LANES)
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+
+
+def _shuffle(builder: Any, one: Any, other: Any, picks: Any) -> Any:
+    order = ir.Constant(ir.VectorType(cgutils.int32_t, len(picks)), list(picks))
+    return builder.shuffle_vector(one, other, order)
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
+    """Lanes as they are, or a plain number in every lane."""
+    if isinstance(given, Lanes):
+        return value
+    blank = ir.Constant(context.get_value_type(lanes), None)
+    number = context.cast(builder, value, given, lanes.dtype)
+    first = builder.insert_element(blank, number, cgutils.int32_t(0))
+    return _shuffle(builder, first, blank, [0] * LANES)
+
+
+def _lanes_among(*given: Any) -> Lanes | None:
+    kinds = {kind for kind in given if not isinstance(kind, types.Number)}
+    return kind if len(kinds) == 1 and isinstance(kind := kinds.pop(), Lanes) else None
+
+
+def _define(symbol: Any, emit: Callable[..., Any], result: Any = None) -> None:
+    """Give lanes a binary operator. `emit(builder, is_float, left, right)` writes its code."""
+
+    @type_callable(symbol)
+    def infer(context: Any) -> Any:
+        return lambda left, right: (lanes := _lanes_among(left, right)) and (result or lanes)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes: Any = _lanes_among(*signature.args)
+        operands = (
+            _spread(context, builder, value, given, lanes)
+            for value, given in zip(values, signature.args, strict=True)
+        )
+        return emit(builder, isinstance(lanes.dtype, types.Float), *operands)
+
+    for pair in (Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes):
+        lower_builtin(symbol, *pair)(lower)
+
+
+def _arithmetic(on_floats: str, on_integers: str) -> Callable[..., Any]:
+    return lambda builder, is_float, *operands: getattr(
+        builder, on_floats if is_float else on_integers
+    )(*operands)
+
+
+def _comparison(sign: str) -> Callable[..., Any]:
+    return lambda builder, is_float, *operands: builder.bitcast(
+        (builder.fcmp_ordered if is_float else builder.icmp_unsigned)(sign, *operands), _WORD
+    )
+
+
+for _symbol in operator.add, operator.iadd:
+    _define(_symbol, _arithmetic("fadd", "add"))
+_define(operator.sub, _arithmetic("fsub", "sub"))
+_define(operator.mul, _arithmetic("fmul", "mul"))
+_define(operator.truediv, _arithmetic("fdiv", "udiv"))
+for _name, _sign in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.items():
+    _define(getattr(operator, _name), _comparison(_sign), types.uint64)
+
+
+@type_callable(abs)
+def _infer_abs(context: Any) -> Any:
+    return lambda value: value if value == Lanes(types.float32) else None
+
+
+@lower_builtin(abs, Lanes)
+def _lower_abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    shape = ir.FunctionType(values[0].type, [values[0].type])
+    fabs = cgutils.get_or_insert_function(builder.module, shape, f"llvm.fabs.v{LANES}f32")
+    return builder.call(fabs, values)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: int) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    run = ir.VectorType(context.get_data_type(kind.dtype), count)
+    return builder.bitcast(builder.gep(data, [index]), run.as_pointer())
+
+
+def _items(builder: Any, value: Any, kind: Any) -> list[tuple[Any, Any]]:
+    """The values and types in a tuple, or those of a lone value."""
+    if isinstance(kind, types.BaseTuple):
+        return list(zip(cgutils.unpack_tuple(builder, value), kind, strict=True))
+    return [(value, kind)]
+
+
+@intrinsic
+def load(typing: Any, array: Any, starts: Any) -> Any:
+    """The 64 items from a flat index on, or equal runs from each of a tuple of 2, 4 or 8."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        places = [
+            context.cast(builder, *item, types.intp) for item in _items(builder, values[1], starts)
+        ]
+        length = LANES // len(places)
+        runs = [
+            builder.load(_address(context, builder, array, values[0], place, length), align=1)
+            for place in places
+        ]
+        while len(runs) > 1:
+            length *= 2
+            pairs = zip(runs[::2], runs[1::2], strict=True)
+            runs = [_shuffle(builder, *pair, range(length)) for pair in pairs]
+        return runs[0]
+
+    return Lanes(array.dtype)(array, starts), emit
+
+
+@intrinsic
+def load_like(typing: Any, array: Any, start: Any, pattern: Any) -> Any:
+    """A tuple of consecutive lanes, as long as the tuple `pattern`."""
+    result = types.UniTuple(Lanes(array.dtype), len(pattern))
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        places = (builder.add(values[1], _WORD(LANES * item)) for item in range(len(pattern)))
+        addresses = (_address(context, builder, array, values[0], at, LANES) for at in places)
+        return context.make_tuple(builder, result, [builder.load(at, align=1) for at in addresses])
+
+    return result(array, types.intp, pattern), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, start: Any, items: Any) -> Any:
+    """Write lanes, or a tuple of them one after another. A plain number fills 64 places."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        for order, item in enumerate(_items(builder, values[2], items)):
+            place = builder.add(values[1], _WORD(LANES * order))
+            address = _address(context, builder, array, values[0], place, LANES)
+            builder.store(_spread(context, builder, *item, Lanes(array.dtype)), address, align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, items), emit
+
+
+@intrinsic
+def where(typing: Any, bits: Any, chosen: Any, other: Any) -> Any:
+    """`chosen` in the lanes whose bit is set, else `other`. Two plain numbers give float32."""
+    lanes = _lanes_among(chosen, other) or Lanes(types.float32)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(
+            builder.bitcast(values[0], ir.VectorType(ir.IntType(1), LANES)),
+            _spread(context, builder, values[1], chosen, lanes),
+            _spread(context, builder, values[2], other, lanes),
+        )
+
+    return lanes(types.uint64, chosen, other), emit
+
+
+@intrinsic
+def total(typing: Any, lanes: Any) -> Any:
+    """The sum of float lanes, by halves."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (sums,) = values
+        while (half := sums.type.count // 2) > 0:
+            halves = range(half), range(half, 2 * half)
+            sums = builder.fadd(*(_shuffle(builder, sums, sums, picks) for picks in halves))
+        return builder.extract_element(sums, cgutils.int32_t(0))
+
+    return lanes.dtype(lanes), emit
+
+
+@intrinsic
+def bit_count(typing: Any, bits: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, _, values: builder.ctpop(*values)
+
+
+@intrinsic
+def bits_at(typing: Any, words: Any, byte: Any) -> Any:
+    """The 64 bits that begin at any byte of an array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(words)(context, builder, values[0]).data
+        return builder.load(cgutils.pointer_add(builder, data, values[1], data.type), align=1)
+
+    return words.dtype(words, types.intp), emit
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The place of the lowest set bit, or 64 if there is none."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(*values, cgutils.false_bit)
+
+    return types.int64(types.uint64), emit

@@ -1,0 +1,92 @@
+"""An image laid out as one long strip of cells, so that a neighbour is a fixed offset away.
+
+Margins part the rows and planes, and guard both ends. A set of cells is an array of uint64 words,
+a bit a cell, and the cells of a word fill one set of lanes.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from pulseseg.kernels.lanes import LANES
+from pulseseg.kernels.threads import thread_count
+
+_CACHE_LINE = 64
+# A kernel may read this many words beyond the cells that it needs.
+_OVERREAD = 2
+# Below this many words a band, waking a thread costs more than it saves.
+_LEAST_BAND = 1024
+
+
+def aligned(count: int, dtype: DTypeLike) -> np.ndarray:
+    """An uninitialised array that starts on a cache line, so that no load straddles two."""
+    size = count * np.dtype(dtype).itemsize
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    skipped = -memory.ctypes.data % _CACHE_LINE
+    return memory[skipped : skipped + size].view(dtype)
+
+
+class Strip:
+    """The layout of a (plane, row, column) image whose pixels look `reach` cells along each axis.
+
+    With `mirrored`, each row and plane has margins of its own; otherwise neighbours share one.
+    """
+
+    def __init__(self, shape: Sequence[int], reach: Sequence[int], *, mirrored: bool = False):
+        self.shape = tuple(shape)
+        self.reach = tuple(reach)
+        margins = 2 if mirrored else 1
+        row = shape[2] + margins * reach[2]
+        self.strides = (row * (shape[1] + margins * reach[1]), row, 1)
+        # No word depends on one further off than this.
+        self.lag = math.ceil(self.offsets(reach) / LANES) + _OVERREAD
+        span = self.offsets([length - 1 for length in shape]) + 1
+        self.first = self.lag
+        self.last = self.first + math.ceil(span / LANES)
+        self.words = self.last + self.lag
+
+    def offsets(self, steps: Sequence[int] | np.ndarray) -> np.ndarray:
+        """How many cells on a (plane, row, column) step leads; steps lie along the last axis."""
+        return np.asarray(steps, np.int64) @ self.strides
+
+    def view(self, cells: np.ndarray, *, margins: bool = False) -> np.ndarray:
+        """The image inside an array of cells."""
+        reach = self.reach if margins else (0, 0, 0)
+        return np.ndarray(
+            [length + 2 * extra for length, extra in zip(self.shape, reach, strict=True)],
+            cells.dtype,
+            cells,
+            offset=(self.first * LANES - int(self.offsets(reach))) * cells.itemsize,
+            strides=[stride * cells.itemsize for stride in self.strides],
+        )
+
+    def cells(self, dtype: DTypeLike, fill: float | None = None) -> np.ndarray:
+        cells = aligned(self.words * LANES, dtype)
+        if fill is not None:
+            cells.fill(fill)
+        return cells
+
+    def mirror(self, cells: np.ndarray) -> None:
+        """Fill the margins with the image's reflection."""
+        for axis, (length, reach) in enumerate(zip(self.shape, self.reach, strict=True)):
+            lines = np.moveaxis(self.view(cells, margins=True), axis, 0)
+            sources = reach + np.pad(np.arange(length), reach, mode="reflect")
+            margins = np.r_[:reach, reach + length : len(lines)]
+            lines[margins] = lines[sources[margins]]
+
+    def pack(self, chosen: np.ndarray | bool) -> np.ndarray:
+        cells = self.cells(bool, False)
+        self.view(cells)[...] = chosen
+        return np.packbits(cells, bitorder="little").view(np.uint64)
+
+    def unpack(self, words: np.ndarray) -> np.ndarray:
+        return self.view(np.unpackbits(words.view(np.uint8), bitorder="little").view(bool))
+
+    def bands(self, least: int = 0) -> list[tuple[int, int]]:
+        """A range of words for each thread, none shorter than `least` unless it is alone."""
+        words = self.last - self.first
+        count = max(1, min(thread_count(), words // max(least, _LEAST_BAND)))
+        return list(pairwise(self.first + words * band // count for band in range(count + 1)))

@@ -1,0 +1,92 @@
+"""N = K * Y for 64 neurons at once, from packed pulses.
+
+Each row of K is cut into pieces of nine weights. Through one piece, 16 neurons see 24 pulses, which
+is three bytes; a table holds what each value of each byte adds to those 16.
+"""
+
+import math
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pulseseg.kernels.jit import inline
+from pulseseg.kernels.lanes import LANES, bits_at, load, where
+from pulseseg.kernels.strip import Strip, aligned
+
+_PIECE, _RUN, _BYTES = 9, 16, 3
+_TABLE = 256 * _RUN
+
+
+class Synapses(NamedTuple):
+    pieces: np.ndarray  # a row a piece: its first pulse's byte and bit, and its tables' start
+    tables: np.ndarray
+    last_byte: int  # the bits of the third byte that matter: a narrow kernel needs less cache
+    strongest: np.float32  # N when every neighbour pulses
+
+
+def summable(weights: np.ndarray) -> np.ndarray:
+    """The weights, rounded so that float32 holds any sum of them exactly, in any order."""
+    _, exponent = math.frexp(1.001 * float(np.abs(weights).sum()))
+    quantum = 2.0 ** (exponent - 24)
+    return (np.rint(weights / quantum) * quantum).astype(np.float32)
+
+
+@lru_cache(maxsize=4)
+def _tables(packed_pieces: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """The tables of the distinct pieces, and where each piece finds its own."""
+    pieces = np.frombuffer(packed_pieces, np.float32).reshape(-1, _PIECE)
+    distinct, which = np.unique(pieces, axis=0, return_inverse=True)
+    taps = np.arange(8 * _BYTES)[:, None] - np.arange(_RUN)
+    effects = np.where((taps >= 0) & (taps < _PIECE), distinct[:, taps % _PIECE], 0)
+    bits = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
+    tables = aligned(len(distinct) * _BYTES * _TABLE, np.float32)
+    tables[:] = (bits @ effects.reshape(-1, 8, _RUN)).ravel()
+    return tables, which.ravel() * _BYTES * _TABLE
+
+
+def synapses_of(weights: np.ndarray, strip: Strip) -> Synapses:
+    """Prepare a 3-D kernel that reaches as far as the strip allows."""
+    planes, rows, columns = weights.shape
+    across = math.ceil(columns / _PIECE)
+    padded = np.zeros((planes, rows, across * _PIECE), np.float32)
+    padded[..., :columns] = summable(weights)[::-1, ::-1, ::-1]
+    tables, starts = _tables(padded.tobytes())
+    corners = np.indices((planes, rows, across)).reshape(3, -1).T * (1, 1, _PIECE) - strip.reach
+    offsets = strip.offsets(corners)
+    pieces = np.column_stack([offsets >> 3, offsets & 7, starts])
+    return Synapses(pieces, tables, (1 << min(columns, _PIECE) - 1) - 1, padded.sum())
+
+
+@inline
+def _look_up(tables: np.ndarray, start: int, low: int, high: int, used: int) -> Any:
+    return load(
+        tables,
+        (
+            start + (low & used) * _RUN,
+            start + (low >> 16 & used) * _RUN,
+            start + (high & used) * _RUN,
+            start + (high >> 16 & used) * _RUN,
+        ),
+    )
+
+
+@inline
+def received(synapses: Synapses, pulses: np.ndarray, word: int) -> Any:
+    """N for the neurons of a word."""
+    pieces, tables, last_byte, _ = synapses
+    sums = where(0, 0, 0)
+    for piece in range(len(pieces)):
+        byte, bit, start = (
+            word * (LANES // 8) + pieces[piece, 0],
+            pieces[piece, 1],
+            pieces[piece, 2],
+        )
+        low = np.int64(bits_at(pulses, byte)) >> (bit & 7)
+        high = np.int64(bits_at(pulses, byte + 4)) >> (bit & 7)
+        sums += (
+            _look_up(tables, start, low, high, 255)
+            + _look_up(tables, start + _TABLE, low >> 8, high >> 8, 255)
+            + _look_up(tables, start + 2 * _TABLE, low >> 16, high >> 16, last_byte)
+        )
+    return sums

@@ -1,0 +1,45 @@
+"""The steps that the lattice networks share, between their options and their result."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from pulseseg.kernels.lattice import Network, network_of
+from pulseseg.kernels.strip import Strip
+from pulseseg.models._pulses import Pulses, check_steps
+from pulseseg.models._scene import check_number
+from pulseseg.models._stimulus import Stimulus
+
+
+class Engine(Protocol):
+    def run(self, network: Network, strip: Strip) -> None: ...
+
+
+def simulate(
+    model: str,
+    parameters: Mapping[str, Any],
+    engine: Engine,
+    stimulus: Stimulus,
+    weights: np.ndarray,
+    *,
+    constants: tuple[float, ...],
+    start: tuple[float, ...],
+    steps: int,
+) -> Pulses:
+    """Run a neuron's equations with these `constants`, from the state `start`."""
+    check_steps(steps)
+    network = network_of(
+        stimulus.strip, stimulus.cells, stimulus.inside, weights, constants, start, steps
+    )
+    engine.run(network, stimulus.strip)
+    return Pulses(model, parameters, stimulus, network.frames[1:])
+
+
+def checked_decays(f: float, g: float, h: float, theta0: float) -> dict[str, float]:
+    """The parameters of the two cortical models, by name."""
+    check_number("f", f, least=0, most=1)
+    check_number("g", g, least=0, most=1)
+    check_number("h", h, least=0)
+    check_number("theta0", theta0, least=0)
+    return {"f": f, "g": g, "h": h, "theta0": theta0}

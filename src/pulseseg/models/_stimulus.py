@@ -1,0 +1,97 @@
+"""How gray values become the stimulus S, which lies between 0 and 1."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pulseseg.kernels.strip import Strip
+from pulseseg.kernels.tiles import Tile
+from pulseseg.models._scene import Scene, check_number, scene_of
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    scene: Scene
+    strip: Strip
+    cells: np.ndarray  # float32, 0 where there is no neuron
+    inside: np.ndarray  # the cells that hold a neuron, packed
+    in_range: tuple[float, float]  # the gray values that became 0 and 1
+
+
+def scene_in_memory(image: Any, mask: Any, spacing: Sequence[float] | float | None) -> Scene:
+    """Waves cross the whole image, so a lazy array is read at once."""
+    return scene_of(np.asanyarray(image), mask=mask, spacing=spacing)
+
+
+def _extremes(tile: Tile, image: np.ndarray, mask: np.ndarray | None) -> tuple[float, float]:
+    values = image if mask is None else image[mask]
+    return (float(values.min()), float(values.max())) if values.size else (np.inf, -np.inf)
+
+
+def _paired_extremes(tile: Tile, image: np.ndarray, mask: np.ndarray | None) -> tuple[float, float]:
+    """The lowest and highest level that two pixels side by side both reach."""
+    left, right = image[..., :-1], image[..., 1:]
+    if mask is not None:
+        both = mask[..., :-1] & mask[..., 1:]
+        left, right = left[both], right[both]
+    if left.size == 0:
+        return np.inf, -np.inf
+    return float(np.maximum(left, right).min()), float(np.minimum(left, right).max())
+
+
+def _own_range(scene: Scene) -> tuple[float, float]:
+    def survey(step: Any) -> tuple[float, float]:
+        tiles = scene.tiling.cut((0, 0, 1))
+        lows, highs = zip(*scene.tiling.gather(step, tiles, scene.image, scene.mask), strict=True)
+        return min(lows), max(highs)
+
+    dtype = scene.image.dtype
+    if dtype == np.uint8:
+        return 0.0, 255.0
+    low, high = survey(_extremes)
+    if low > high or (dtype.kind in "bf" and low >= 0 and high <= 1):
+        return 0.0, 1.0
+    if low == high:
+        return (0.0, high) if high > 0 else (low, low + max(1.0, -low))
+    # A lone hot or dead pixel far outside the others' range would squeeze them into one level.
+    dark, bright = survey(_paired_extremes)
+    if (span := bright - dark) > 0:
+        return (dark if dark - low > span else low), (bright if high - bright > span else high)
+    return low, high
+
+
+def _checked_range(in_range: Any) -> tuple[float, float]:
+    if np.shape(in_range) != (2,):
+        raise ValueError(f"in_range must be two gray values, low and high, not {in_range!r}")
+    low, high = in_range
+    check_number("the low end of in_range", low)
+    check_number("the high end of in_range", high, above=low)
+    return float(low), float(high)
+
+
+def stimulus_of(
+    scene: Scene, reach: Sequence[int], in_range: Any, *, mirrored: bool = False
+) -> Stimulus:
+    """Lay the scene out for neurons that look `reach` pixels along each axis."""
+    low, high = _own_range(scene) if in_range is None else _checked_range(in_range)
+    strip = Strip(scene.image.shape, reach, mirrored=mirrored)
+    cells = strip.cells(np.float32, 0)
+    # Float32 would lose a narrow range that lies far from 0, and overflow on a huge one.
+    single = np.can_cast(scene.image.dtype, np.float32) and np.float32(low) == low and high < 1e30
+    dtype = np.float32 if single else np.float64
+    needs_clipping = scene.image.dtype != np.uint8 or (low, high) != (0, 255)
+
+    def fill(tile: Tile, image: np.ndarray, mask: np.ndarray | None, out: np.ndarray) -> None:
+        values = image.astype(dtype)
+        if mask is not None:
+            values[~mask] = low
+        if needs_clipping:
+            np.clip(values, low, high, out=values)
+            values -= low
+        np.divide(values, high - low, out=out)
+
+    scene.tiling.gather(fill, scene.tiling.cut(), scene.image, scene.mask, strip.view(cells))
+    inside = strip.pack(True if scene.mask is None else scene.mask)
+    return Stimulus(scene, strip, cells, inside, (low, high))

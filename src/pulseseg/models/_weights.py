@@ -1,0 +1,59 @@
+"""The linking kernels, as (plane, row, column) arrays. Distances follow the scene's spacing."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pulseseg.models._scene import Scene, check_number
+
+_MOST_WEIGHTS = 20_000
+
+
+def _check_size(shape: Any, most: int) -> None:
+    if math.prod(shape) > most:
+        raise ValueError(f"the window may hold {most} cells at most, not {math.prod(shape)}")
+
+
+def window(scene: Scene, radius: int, most: int = _MOST_WEIGHTS) -> np.ndarray:
+    """Where each cell of a window lies from its centre, along the last axis, in shortest sides."""
+    check_number("radius", radius, least=1, whole=True)
+    reach = [max(1, round(radius / side)) for side in scene.spacing]
+    if len(scene.image) == 1:
+        reach[0] = 0
+    shape = [2 * cells + 1 for cells in reach]
+    _check_size(shape, most)
+    return (np.moveaxis(np.indices(shape), 0, -1) - reach) * scene.spacing
+
+
+def reach_of(weights: np.ndarray) -> list[int]:
+    return [length // 2 for length in weights.shape[:3]]
+
+
+def inverse_distance(places: np.ndarray, *, power: int = 1, centre: float = 1) -> np.ndarray:
+    squares = (places**2).sum(axis=-1)
+    return np.divide(1, squares ** (power / 2), np.full_like(squares, centre), where=squares > 0)
+
+
+def nearest_neighbours(scene: Scene) -> np.ndarray:
+    """1 / r² around an empty centre: in a plane, 1 at the sides and 0.5 at the corners."""
+    return inverse_distance(window(scene, 1), power=2, centre=0)
+
+
+def bell(scene: Scene, falloff: float) -> np.ndarray:
+    """`falloff` to the power r² around an empty centre, scaled to sum to 1."""
+    squares = (window(scene, 1) ** 2).sum(axis=-1)
+    weights = np.where(squares > 0, falloff**squares, 0)
+    return weights / weights.sum()
+
+
+def given_weights(scene: Scene, kernel: Any) -> np.ndarray:
+    weights = np.asarray(kernel)
+    if weights.dtype.kind not in "buif" or not np.isfinite(weights).all():
+        raise ValueError("kernel must hold finite real numbers")
+    if weights.ndim != scene.ndim or not all(length % 2 for length in weights.shape):
+        raise ValueError(
+            f"kernel must have {scene.ndim} axes of odd length, but its shape is {weights.shape}"
+        )
+    _check_size(weights.shape, _MOST_WEIGHTS)
+    return weights.astype(np.float64).reshape(-1, *weights.shape[-2:])
