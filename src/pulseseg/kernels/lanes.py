@@ -84,6 +84,10 @@ def _comparison(sign: str) -> Callable[..., Any]:
 
 for _symbol in operator.add, operator.iadd:
     _define(_symbol, _arithmetic("fadd", "add"))
+for _symbol in operator.or_, operator.ior:
+    _define(_symbol, _arithmetic("or_", "or_"))
+for _symbol in operator.and_, operator.iand:
+    _define(_symbol, _arithmetic("and_", "and_"))
 _define(operator.sub, _arithmetic("fsub", "sub"))
 _define(operator.mul, _arithmetic("fmul", "mul"))
 _define(operator.truediv, _arithmetic("fdiv", "udiv"))
@@ -199,15 +203,25 @@ def bit_count(typing: Any, bits: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, _, values: builder.ctpop(*values)
 
 
-@intrinsic
-def bits_at(typing: Any, words: Any, byte: Any) -> Any:
-    """The 64 bits that begin at any byte of an array."""
-
+def _reader(result: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(words)(context, builder, values[0]).data
-        return builder.load(cgutils.pointer_add(builder, data, values[1], data.type), align=1)
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        pointer = context.get_value_type(result).as_pointer()
+        return builder.load(cgutils.pointer_add(builder, data, values[1], pointer), align=1)
 
-    return words.dtype(words, types.intp), emit
+    return emit
+
+
+@intrinsic
+def word_at(typing: Any, array: Any, byte: Any) -> Any:
+    """The 64 bits that begin at any byte of an array, as an int64."""
+    return types.int64(array, types.intp), _reader(types.int64)
+
+
+@intrinsic
+def words_at(typing: Any, array: Any, byte: Any) -> Any:
+    """The 64 such words from that byte on, as lanes."""
+    return Lanes(types.int64)(array, types.intp), _reader(Lanes(types.int64))
 
 
 @intrinsic

@@ -14,13 +14,13 @@ from numba.extending import register_jitable
 from pulseseg.kernels.jit import inline, kernel
 from pulseseg.kernels.lanes import LANES, load, load_like, store, where
 from pulseseg.kernels.strip import Strip, aligned
-from pulseseg.kernels.synapses import Synapses, received, synapses_of
+from pulseseg.kernels.synapses import Synapses, delivered, inbox_for, receive_all, synapses_of
 from pulseseg.kernels.threads import run_all
 
 Neuron = Callable[..., Any]
 
 # Words taken through a step before the next step follows behind them.
-_CHUNK = 16
+_CHUNK = LANES
 # Decaying values are zeroed long before they turn denormal, which is slow on many processors.
 _NEGLIGIBLE, _FLUSH_PERIOD = 1e-25, 16
 
@@ -65,7 +65,12 @@ def specialised(build: Callable[[Neuron, bytes], Any], neuron: Neuron) -> Any:
 
 def _sweeper(neuron: Neuron, equations: bytes) -> Any:
     def sweep(
-        network: Network, lag: int, steps: tuple[int, int], low: tuple[int, int], high: Any
+        network: Network,
+        inbox: np.ndarray,
+        lag: int,
+        steps: tuple[int, int],
+        low: tuple[int, int],
+        high: Any,
     ) -> None:
         """Take words through some steps. Each end is a word, and how far it moves each step.
 
@@ -79,15 +84,18 @@ def _sweeper(neuron: Neuron, equations: bytes) -> Any:
                 step = steps[0] + done
                 first = max(front - done * lag, low[0] + done * low[1])
                 last = min(front - done * lag + _CHUNK, high[0] + done * high[1])
+                if first >= last:
+                    continue
                 tidy(network, step, first, last)
                 before, now = frames[step - 1], frames[step]
+                receipt = receive_all(synapses, before, first, last - first, inbox)
                 for word in range(first, last):
                     at = word * len(start) * LANES
                     pulses, after = neuron(
                         constants,
                         load_like(state, at, start),
                         load(stimulus, word * LANES),
-                        received(synapses, before, word),
+                        delivered(inbox, receipt, word - first),
                     )
                     store(state, at, after)
                     now[np.uint64(word)] = pulses & inside[np.uint64(word)]
@@ -119,7 +127,12 @@ class Lattice:
         for step in range(1, steps + 1, stride):
             span = step, min(step + stride, steps + 1)
             for parts in narrowing, widening:
-                run_all(lambda ends: self._sweep(network, lag, span, *ends), parts)  # noqa: B023
+                run_all(
+                    lambda ends: self._sweep(
+                        network, inbox_for(network.synapses), lag, span, *ends
+                    ),
+                    parts,
+                )  # noqa: B023
 
 
 def network_of(

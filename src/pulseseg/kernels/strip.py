@@ -46,7 +46,7 @@ class Strip:
         span = self.offsets([length - 1 for length in shape]) + 1
         self.first = self.lag
         self.last = self.first + math.ceil(span / LANES)
-        self.words = self.last + self.lag
+        self.words = self.last + self.lag + LANES  # room to read a word a lane
 
     def offsets(self, steps: Sequence[int] | np.ndarray) -> np.ndarray:
         """How many cells on a (plane, row, column) step leads; steps lie along the last axis."""

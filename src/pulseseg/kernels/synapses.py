@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pulseseg.kernels.jit import inline
-from pulseseg.kernels.lanes import LANES, bits_at, load, where
+from pulseseg.kernels.lanes import LANES, load, lowest_bit, store, where, word_at, words_at
 from pulseseg.kernels.strip import Strip, aligned
 
 _PIECE, _RUN, _BYTES = 9, 16, 3
@@ -82,11 +82,46 @@ def received(synapses: Synapses, pulses: np.ndarray, word: int) -> Any:
             pieces[piece, 1],
             pieces[piece, 2],
         )
-        low = np.int64(bits_at(pulses, byte)) >> (bit & 7)
-        high = np.int64(bits_at(pulses, byte + 4)) >> (bit & 7)
+        low = word_at(pulses, byte) >> (bit & 7)
+        high = word_at(pulses, byte + 4) >> (bit & 7)
         sums += (
             _look_up(tables, start, low, high, 255)
             + _look_up(tables, start + _TABLE, low >> 8, high >> 8, 255)
             + _look_up(tables, start + 2 * _TABLE, low >> 16, high >> 16, last_byte)
         )
     return sums
+
+
+def inbox_for(synapses: Synapses) -> np.ndarray:
+    """Room for `receive_all`: lanes for silence, for every neighbour pulsing, and for each word."""
+    inbox = aligned((2 + LANES) * LANES, np.float32)
+    inbox[:LANES], inbox[LANES : 2 * LANES] = 0, synapses.strongest
+    return inbox
+
+
+@inline
+def receive_all(
+    synapses: Synapses, pulses: np.ndarray, first: int, count: int, inbox: np.ndarray
+) -> tuple[int, int]:
+    """Work out N for up to 64 words, skipping those whose neighbours all do the same."""
+    pieces = synapses.pieces
+    some = every = words_at(pulses, first * (LANES // 8) + pieces[0, 0])
+    for piece in range(len(pieces)):
+        for extra in 0, 2:  # a piece's 72 pulses lie within ten bytes
+            seen = words_at(pulses, first * (LANES // 8) + pieces[piece, 0] + extra)
+            some |= seen
+            every &= seen
+    full = every == -1
+    mixed = left = ~(full | (some == 0)) << np.uint64(LANES - count) >> np.uint64(LANES - count)
+    while left:
+        index = lowest_bit(left)
+        store(inbox, (2 + index) * LANES, received(synapses, pulses, first + index))
+        left &= left - np.uint64(1)
+    return np.int64(mixed), np.int64(full)
+
+
+@inline
+def delivered(inbox: np.ndarray, receipt: tuple[int, int], index: int) -> Any:
+    """N for one of those words."""
+    mixed, full = receipt
+    return load(inbox, ((mixed >> index & 1) * (2 + index) + (full >> index & 1)) * LANES)

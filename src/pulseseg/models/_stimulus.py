@@ -62,7 +62,10 @@ def _own_range(scene: Scene) -> tuple[float, float]:
     return low, high
 
 
-def _checked_range(in_range: Any) -> tuple[float, float]:
+def gray_range(scene: Scene, in_range: Any) -> tuple[float, float]:
+    """The gray values that become 0 and 1: the caller's, or else those that suit the image."""
+    if in_range is None:
+        return _own_range(scene)
     if np.shape(in_range) != (2,):
         raise ValueError(f"in_range must be two gray values, low and high, not {in_range!r}")
     low, high = in_range
@@ -75,7 +78,7 @@ def stimulus_of(
     scene: Scene, reach: Sequence[int], in_range: Any, *, mirrored: bool = False
 ) -> Stimulus:
     """Lay the scene out for neurons that look `reach` pixels along each axis."""
-    low, high = _own_range(scene) if in_range is None else _checked_range(in_range)
+    low, high = gray_range(scene, in_range)
     strip = Strip(scene.image.shape, reach, mirrored=mirrored)
     cells = strip.cells(np.float32, 0)
     # Float32 would lose a narrow range that lies far from 0, and overflow on a huge one.
