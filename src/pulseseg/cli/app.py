@@ -8,10 +8,14 @@ from typing import Annotated
 import typer
 
 from pulseseg import __version__
+from pulseseg.cli import segment
 from pulseseg.cli.console import reason, say
 
 # Plain help: Rich's takes longer to load than all the rest.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command()(segment.foreground)
+app.command()(segment.objects)
+app.command()(segment.regions)
 
 
 @app.callback(invoke_without_command=True)

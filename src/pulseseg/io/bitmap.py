@@ -7,9 +7,9 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
-from pulseseg.io.stack import Geometry, Index, Layout, Stack
+from pulseseg.io.stack import Contents, Geometry, Index, Stack
 
 _FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "GIF", "PPM")
 # Pillow's own limit would refuse real scans; `reading.MOST_PIXELS` takes its place.
@@ -68,14 +68,15 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
                 alpha=-1 if mode.endswith("A") else None,
                 # A PNG's own `getexif` decodes the pixels, to look behind them.
                 orientation=Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1),
+                software=image.info.get("Software", ""),
             )
         ]
 
 
-def write(
-    path: Path, frames: Iterator[np.ndarray], layouts: Sequence[Layout], dtype: np.dtype
-) -> None:
+def write(path: Path, contents: Contents) -> None:
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Software", contents.software)
     # Labels come in runs, and looking for nothing else is the fastest way to small files.
-    Image.fromarray(next(frames)).save(
-        path, "PNG", dpi=layouts[0].geometry.dpi, compress_type=zlib.Z_RLE
+    Image.fromarray(next(contents.frames)).save(
+        path, "PNG", dpi=contents.layouts[0].geometry.dpi, pnginfo=text, compress_type=zlib.Z_RLE
     )

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -56,8 +57,8 @@ class _Slice:
     def is_placed(self) -> bool:
         return self.position is not None and self.directions is not None
 
-    def values(self) -> np.ndarray:
-        stored = pixel_array(self.path, index=self.frame)
+    def values(self, whole_file: Any) -> np.ndarray:
+        stored = pixel_array(whole_file, index=self.frame)
         if self.header.PhotometricInterpretation == "PALETTE COLOR":
             return apply_color_lut(stored, self.header)[..., :3]
         true = apply_modality_lut(stored, self.holder("PixelValueTransformationSequence"))
@@ -165,9 +166,13 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
     is_palette = header.PhotometricInterpretation == "PALETTE COLOR"
     colours = 3 if is_palette else header.SamplesPerPixel
 
+    load = lru_cache(maxsize=1)(pydicom.dcmread)
+
     def read(index: Index) -> np.ndarray:
         chosen = grid[(*index[: grid.ndim], ...)]
-        planes = np.stack([each.values()[index[grid.ndim :]] for each in chosen.flat])
+        planes = np.stack(
+            [each.values(load(each.path))[index[grid.ndim :]] for each in chosen.flat]
+        )
         return planes.reshape(chosen.shape + planes.shape[1:])
 
     yield [

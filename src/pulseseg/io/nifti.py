@@ -10,7 +10,7 @@ import numpy as np
 from nibabel.openers import ImageOpener
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from pulseseg.io.stack import METRES, Geometry, Index, Layout, Stack, unit_named
+from pulseseg.io.stack import METRES, Contents, Geometry, Index, Stack, unit_named
 
 _UNITS = {"m": "meter", "mm": "mm", "um": "micron"}
 _LONGEST_NIFTI_1_AXIS = 2**15 - 1
@@ -52,6 +52,7 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
                 geometry,
                 colours=3 if samples else 1,
                 alpha=3 if samples == 4 else None,
+                software=header["descrip"].item().decode("latin-1"),
             )
         ]
 
@@ -79,20 +80,19 @@ def _place(header: Any, geometry: Geometry) -> None:
     header.set_xyzt_units(unit)
 
 
-def write(
-    path: Path, frames: Iterator[np.ndarray], layouts: Sequence[Layout], dtype: np.dtype
-) -> None:
-    (layout,) = layouts
+def write(path: Path, contents: Contents) -> None:
+    (layout,) = contents.layouts
     shape = (*layout.shape[::-1], 1)[:3] + layout.whole_shape[: layout.frames > 1]
     original = layout.geometry.native.get("nifti")
     if original is not None and np.prod(original.get_data_shape()) == np.prod(shape):
         shape = original.get_data_shape()
     is_long = max(shape) > _LONGEST_NIFTI_1_AXIS or isinstance(original, nibabel.Nifti2Header)
     header = nibabel.Nifti2Header() if is_long else nibabel.Nifti1Header()
-    header.set_data_dtype(dtype)
+    header.set_data_dtype(contents.dtype)
+    header["descrip"] = contents.software
     header.set_data_shape(shape)
     _place(header, layout.geometry)
     with ImageOpener(str(path), "wb") as file:
         header.write_to(file)
-        for frame in frames:
+        for frame in contents.frames:
             file.write(frame.tobytes())

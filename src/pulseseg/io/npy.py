@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pulseseg.io.stack import Layout, Stack
+from pulseseg.io.stack import Contents, Stack
 
 
 @contextmanager
@@ -22,11 +22,10 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
     yield [Stack(stored, array.shape, lambda index: np.array(array[index]))]
 
 
-def write(
-    path: Path, frames: Iterator[np.ndarray], layouts: Sequence[Layout], dtype: np.dtype
-) -> None:
-    header = {"descr": dtype.str, "fortran_order": False, "shape": layouts[0].whole_shape}
+def write(path: Path, contents: Contents) -> None:
+    (layout,) = contents.layouts
+    header = {"descr": contents.dtype.str, "fortran_order": False, "shape": layout.whole_shape}
     with path.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
-        for frame in frames:
+        for frame in contents.frames:
             file.write(np.ascontiguousarray(frame).data)

@@ -14,7 +14,7 @@ _unfinished: set[Path] = set()
 _lock = threading.RLock()
 
 
-def folded(path: Path) -> str:
+def folded(path: Path | str) -> str:
     """A path as macOS and Windows compare it: results get copied to such disks."""
     return unicodedata.normalize("NFC", str(path)).casefold()
 

@@ -25,6 +25,11 @@ class Found:
     ignored: list[Path] = field(default_factory=list)  # other files, and folders not entered
 
 
+def absolute(path: Path) -> Path:
+    """Without following links: a link's own name is the one that the user knows."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
 def _is_dicom(path: Path) -> bool:
     if READ.get(suffix := suffix_of(path), "dicom") != "dicom":
         return False
@@ -55,7 +60,7 @@ def find_sources(
         if not given.exists():
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), given)
         for path in _walk(given, recursive, avoid) if given.is_dir() else [given]:
-            if (whole := os.path.abspath(path)) in seen:  # noqa: PTH100 (links are images too)
+            if (whole := str(absolute(path))) in seen:
                 continue
             seen.add(whole)
             # A broken link stays in, to be reported. Reading a pipe would never end.

@@ -1,7 +1,7 @@
 """What a format's module says about a file, from its header alone."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,6 +61,7 @@ class Stack:
     orientation: int = 1  # as TIFF and EXIF number them
     channel_names: tuple[str, ...] = ()
     doubt: str = "the file does not say what its axes are"  # why an axis is Q
+    software: str = ""  # the writer's note about itself
 
 
 @dataclass(frozen=True)
@@ -78,3 +79,13 @@ class Layout:
     @property
     def whole_shape(self) -> tuple[int, ...]:
         return (self.frames, *self.shape) if self.frames > 1 else self.shape
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a format's module is asked to write."""
+
+    layouts: Sequence[Layout]
+    frames: Iterator[np.ndarray]  # each frame of each layout
+    dtype: np.dtype
+    software: str

@@ -3,18 +3,20 @@
 import math
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 
 from pulseseg.io import tiff_geometry
-from pulseseg.io.stack import Geometry, Index, Layout, Stack
+from pulseseg.io.stack import Contents, Geometry, Index, Stack
 from pulseseg.kernels.threads import thread_count
 
 # After the scan itself, these hold a thumbnail and photographs of the slide and its label.
@@ -103,6 +105,7 @@ def _stack(page: Any, axes: str, shape: Sequence[int], read: Any, geometry: Geom
         palette=_palette(page),
         white_is_zero=page.photometric == PHOTOMETRIC.MINISWHITE and 262 in page.tags,
         orientation=int(page.tags.valueof("Orientation", 1)),
+        software=str(page.software),
     )
 
 
@@ -163,10 +166,38 @@ def _series_stack(tiff: Any, series: Any, geometry: Geometry) -> Stack:
     return _stack(series.keyframe, series.axes, shape, read, geometry)
 
 
+def _own_part(description: str, filename: str) -> str | None:
+    """OME metadata less what lies in the other files of a set, or None if there are none."""
+    root = ElementTree.fromstring(description)
+    is_set = False
+    for image in root.findall("{*}Image[{*}Pixels]"):
+        (pixels,) = image.findall("{*}Pixels")
+        for planes in pixels.findall("{*}TiffData[{*}UUID]"):
+            (uuid,) = planes.findall("{*}UUID")
+            if uuid.text == root.get("UUID") or uuid.get("FileName") == filename:
+                planes.remove(uuid)
+            else:
+                pixels.remove(planes)
+                is_set = True
+        if pixels.find("{*}TiffData") is None:
+            root.remove(image)
+    return ElementTree.tostring(root, "unicode") if is_set else None
+
+
+def _opened(path: Path) -> Any:
+    """Each file of an OME set stands for its own planes, or a folder would count all many times."""
+    alone = partial(tifffile.TiffFile, path, _multifile=False, is_mmstack=False)
+    with ExitStack() as closing:
+        tiff = closing.enter_context(alone())
+        if tiff.is_ome and (part := _own_part(tiff.ome_metadata, path.name)):
+            return alone(omexml=part)
+        closing.pop_all()
+        return tiff
+
+
 @contextmanager
 def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]]:
-    # Each file of an OME set stands for its own planes, or a folder would count all many times.
-    with tifffile.TiffFile(files[0], _multifile=False, is_mmstack=False) as tiff:
+    with _opened(files[0]) as tiff:
         _check_ending(tiff)
         all_series = tiff.series
         kind = all_series[0].kind
@@ -185,9 +216,8 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
         ]
 
 
-def write(
-    path: Path, frames: Iterator[np.ndarray], layouts: Sequence[Layout], dtype: np.dtype
-) -> None:
+def write(path: Path, contents: Contents) -> None:
+    layouts, dtype = contents.layouts, contents.dtype
     are_pages = len(layouts) > 1 and all(layout.axes == "YX" for layout in layouts)
     is_ome = ".ome.tif" in path.name.lower() or (len(layouts) > 1 and not are_pages)
     size = sum(math.prod(layout.whole_shape) for layout in layouts) * dtype.itemsize
@@ -202,7 +232,7 @@ def write(
                 tags |= {"metadata": None} | tiff_geometry.imagej_tags(layout)
             planes = (
                 plane
-                for frame in islice(frames, layout.frames)
+                for frame in islice(contents.frames, layout.frames)
                 for plane in frame.reshape(-1, *layout.shape[-2:])
             )
             tiff.write(
@@ -210,6 +240,7 @@ def write(
                 shape=layout.whole_shape,
                 dtype=dtype,
                 photometric="minisblack",
+                software=contents.software,
                 compression="zlib",
                 compressionargs={"level": 1},
                 maxworkers=thread_count() if size > 2**22 else 1,

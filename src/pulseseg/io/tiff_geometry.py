@@ -76,27 +76,14 @@ def _of_ome(pixels: ElementTree.Element) -> Geometry:
     )
 
 
-def _ome_images_in(tiff: Any) -> list[ElementTree.Element]:
-    """The images that have planes in this file: tifffile makes a series of each."""
-    root = ElementTree.fromstring(tiff.ome_metadata)
-    images = root.findall("{*}Image/{*}Pixels")
-    if len(images) == len(tiff.series):
-        return images
-    return [
-        pixels
-        for pixels in images
-        if any(
-            uuid.text == root.get("UUID") or uuid.get("FileName") == tiff.filename
-            for uuid in pixels.iterfind("{*}TiffData/{*}UUID")
-        )
-    ] or images[:1] * len(tiff.series)
-
-
 def of_series(tiff: Any) -> Iterator[tuple[Geometry, tuple[str, ...]]]:
     """The geometry and channel names of each series."""
-    images = _ome_images_in(tiff) if tiff.series[0].kind == "ome" else []
+    images = []
+    if tiff.is_ome:
+        images = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")
     for number, series in enumerate(tiff.series):
-        geometry, names = Geometry(), ()
+        geometry = Geometry()
+        names: tuple[str, ...] = ()
         if number < len(images):
             geometry = _of_ome(images[number])
             names = tuple(each.get("Name", "") for each in images[number].iterfind("{*}Channel"))

@@ -8,7 +8,7 @@ import numpy as np
 
 from pulseseg.io.formats import WRITTEN, module_for, suffix_of
 from pulseseg.io.outputs import atomic
-from pulseseg.io.stack import Geometry, Layout
+from pulseseg.io.stack import Contents, Geometry, Layout
 
 
 def check_format(path: Path, layouts: Sequence[Layout] = ()) -> None:
@@ -36,7 +36,12 @@ def _stored(result: np.ndarray, *, alone: bool) -> np.ndarray:
 
 
 def write_results(
-    path: Path, results: Iterable[np.ndarray], layouts: Sequence[Layout], *, overwrite: bool
+    path: Path,
+    results: Iterable[np.ndarray],
+    layouts: Sequence[Layout],
+    *,
+    overwrite: bool,
+    software: str = "pulseseg",
 ) -> None:
     """Save an array for each frame of each layout. Masks become 0 and 255."""
     check_format(path, layouts)
@@ -50,7 +55,9 @@ def write_results(
             f"up to {first.max():,}; save as .tif"
         )
     with atomic(path, overwrite=overwrite) as draft:
-        module_for(name).write(draft, chain([first], frames), layouts, first.dtype)
+        module_for(name).write(
+            draft, Contents(layouts, chain([first], frames), first.dtype, software)
+        )
 
 
 def write_array(path: Path, array: np.ndarray, geometry: Geometry, *, overwrite: bool) -> None:

@@ -1,0 +1,125 @@
+import imagecodecs
+import numpy as np
+import pytest
+from pydicom import encaps, uid
+from samples import dataset, dicom, pictures_in, save_dicom, save_series
+
+from pulseseg.io.reading import read_picture
+from pulseseg.io.sources import find_sources
+
+VOLUME = np.random.default_rng(0).integers(0, 4096, (6, 20, 30), np.uint16)
+
+
+@pytest.mark.parametrize(("slope", "dtype"), [(1, np.int16), (0.5, float), (100, float)])
+def test_rescaling_gives_true_intensities(tmp_path, slope, dtype):
+    path = save_dicom(tmp_path / "a", dicom(VOLUME[0], RescaleSlope=slope, RescaleIntercept=-1024))
+    picture = read_picture(path)
+    np.testing.assert_array_equal(picture.intensities, VOLUME[0] * float(slope) - 1024)
+    assert picture.pixels.dtype == dtype
+
+
+@pytest.mark.parametrize(
+    ("directions", "step"),
+    [
+        ((1, 0, 0, 0, 1, 0), (0, 0, 2.5)),
+        ((0, 1, 0, 0, 0, -1), (-2.5, 0, 0)),
+        ((1, 0, 0, 0, 0.8, 0.6), (0, 0, 3.125)),  # a tilted gantry
+    ],
+)
+def test_a_series_is_ordered_and_placed_by_its_positions(tmp_path, directions, step):
+    save_series(tmp_path, VOLUME, directions=directions, step=step)
+    picture = read_picture(tmp_path)
+    np.testing.assert_array_equal(picture.pixels, VOLUME)
+    assert picture.spacing == (2.5, 0.5, 0.75)
+    # The standard's equation C.7.6.2.1-1, for column 7 and row 4 of slice 2.
+    across, down = np.reshape(directions, (2, 3))
+    place = [10, 20, 30] + 2 * np.array(step) + 7 * 0.75 * across + 4 * 0.5 * down
+    np.testing.assert_allclose((picture.geometry.affine @ [7, 4, 2, 1])[:3], place * [-1, -1, 1])
+
+
+def test_a_missing_slice_is_not_closed_up(tmp_path):
+    save_series(tmp_path, VOLUME)[2].unlink()
+    with pytest.raises(ValueError, match=r"unevenly spaced.*--axes"):
+        read_picture(tmp_path)
+    np.testing.assert_array_equal(
+        pictures_in(tmp_path, axes="ZYX")[0].pixels, np.delete(VOLUME, 2, 0)
+    )
+
+
+@pytest.mark.parametrize("share", [0, 0.1, 0.2, 0.9])
+def test_a_damaged_last_slice_is_reported(tmp_path, share):
+    last = save_series(tmp_path, VOLUME)[-1]
+    last = last.rename(last.with_suffix(".dcm"))
+    last.write_bytes(last.read_bytes()[: int(share * last.stat().st_size)])
+    with pytest.raises(ValueError, match=r"damaged|2 images"):
+        read_picture(tmp_path)
+
+
+def test_repeated_positions_are_time_points(tmp_path):
+    save_series(tmp_path, VOLUME)
+    save_series(tmp_path, VOLUME // 2)
+    frames = [picture.pixels for picture in pictures_in(tmp_path)]
+    np.testing.assert_array_equal(frames, [VOLUME, VOLUME // 2])
+
+
+def test_a_folder_is_sorted_into_its_images(tmp_path):
+    save_series(tmp_path, VOLUME)
+    save_series(tmp_path, VOLUME[:4], SeriesInstanceUID="1.2.4", SeriesNumber=4)
+    save_series(tmp_path, VOLUME[:1], directions=(0, 1, 0, 0, 0, -1))  # a localiser
+    for name in ("x-ray 1.dcm", "x-ray 2.dcm"):
+        save_dicom(tmp_path / name, dicom(VOLUME[0]))
+    report = dicom(VOLUME[0], SOPClassUID=uid.BasicTextSRStorage)
+    del report.Rows, report.PixelData
+    save_dicom(tmp_path / "report.dcm", report)
+    found = find_sources([tmp_path])
+    sizes = {source.name.name: len(source.files) for source in found.sources}
+    assert sizes == {"series-3": 6, "series-4": 4, "IM10": 1, "x-ray 1.dcm": 1, "x-ray 2.dcm": 1}
+    assert found.ignored == [tmp_path / "report.dcm"]
+
+
+def test_an_enhanced_file_keeps_its_values_by_frame(tmp_path):
+    shared = dataset(
+        PlaneOrientationSequence=[dataset(ImageOrientationPatient=[1, 0, 0, 0, 1, 0])],
+        PixelMeasuresSequence=[dataset(PixelSpacing=[0.5, 0.75])],
+    )
+    frames = [
+        dataset(
+            PlanePositionSequence=[dataset(ImagePositionPatient=[0, 0, -2 * depth])],
+            PixelValueTransformationSequence=[dataset(RescaleSlope=1, RescaleIntercept=depth)],
+        )
+        for depth in range(6)
+    ]
+    made = dicom(
+        VOLUME, SharedFunctionalGroupsSequence=[shared], PerFrameFunctionalGroupsSequence=frames
+    )
+    picture = read_picture(save_dicom(tmp_path / "a.dcm", made))
+    np.testing.assert_array_equal(picture.pixels[::-1], VOLUME + np.arange(6).reshape(6, 1, 1))
+    assert picture.spacing == (2, 0.5, 0.75)
+
+
+def test_frames_without_positions(tmp_path):
+    assert len(pictures_in(save_dicom(tmp_path / "a", dicom(VOLUME, FrameTime=40)))) == 6
+    with pytest.raises(ValueError, match="--axes"):
+        pictures_in(save_dicom(tmp_path / "a", dicom(VOLUME)))
+
+
+@pytest.mark.parametrize("signed", [False, True])
+@pytest.mark.parametrize(
+    ("syntax", "encode"),
+    [
+        (uid.JPEGLosslessSV1, lambda plane: imagecodecs.ljpeg_encode(plane, bitspersample=16)),
+        (uid.JPEGLSLossless, imagecodecs.jpegls_encode),
+        (uid.RLELossless, None),
+        (uid.DeflatedExplicitVRLittleEndian, None),
+        (uid.ImplicitVRLittleEndian, None),
+    ],
+)
+def test_transfer_syntaxes(tmp_path, syntax, encode, signed):
+    plane = VOLUME[0].astype(np.int16) - 1024 if signed else VOLUME[0]
+    made = dicom(plane)
+    if encode:
+        made.PixelData = encaps.encapsulate([bytes(encode(plane.view(np.uint16)))])
+    elif syntax.is_compressed:
+        made.compress(syntax)
+    made.file_meta.TransferSyntaxUID = syntax
+    np.testing.assert_array_equal(read_picture(save_dicom(tmp_path / "a", made)).pixels, plane)

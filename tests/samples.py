@@ -1,0 +1,70 @@
+"""Small images, and files of them as instruments and other programs write them."""
+
+import numpy as np
+import pydicom
+from pydicom import uid
+from pydicom.dataset import Dataset, FileMetaDataset
+
+from pulseseg.io.reading import Reading, open_image
+from pulseseg.io.sources import source_at
+
+
+def cells(seed=0, shape=(96, 128), count=6):
+    """An 8-bit field of separate bright discs, and their labels."""
+    rng = np.random.default_rng(seed)
+    y, x = np.indices(shape)
+    places = [
+        (row, column) for row in range(16, shape[0], 32) for column in range(16, shape[1], 32)
+    ]
+    labels = np.zeros(shape, np.int32)
+    for label, place in enumerate(sorted(rng.permutation(len(places))[:count]), 1):
+        row, column = places[place] + rng.integers(-2, 3, 2)
+        labels[np.hypot(y - row, x - column) < 9] = label
+    image = 40 + 130 * (labels > 0) + rng.normal(0, 5, shape)
+    return np.rint(image).astype(np.uint8), labels
+
+
+def pictures_in(path, **reading):
+    with open_image(source_at(path), Reading(**reading)) as image:
+        return list(image.pictures())
+
+
+def dataset(**values):
+    made = Dataset()
+    for name, value in values.items():
+        setattr(made, name, value)
+    return made
+
+
+def dicom(pixels, photometric="MONOCHROME2", **values):
+    usual = {"SOPClassUID": uid.CTImageStorage, "SeriesInstanceUID": "1.2.3", "SeriesNumber": 3}
+    made = dataset(**usual | values)
+    made.file_meta = FileMetaDataset()
+    made.set_pixel_data(pixels, photometric, 8 * pixels.itemsize)
+    return made
+
+
+def save_dicom(path, made):
+    path.parent.mkdir(exist_ok=True)
+    pydicom.dcmwrite(path, made, enforce_file_format=True)
+    return path
+
+
+def save_series(folder, volume, *, step=(0, 0, 2.5), directions=(1, 0, 0, 0, 1, 0), **values):
+    """A file a slice, without endings, under names and numbers that are not in their order."""
+    prefix = len(list(folder.glob("*")))
+    order = np.random.default_rng(0).permutation(len(volume)) + prefix
+    return [
+        save_dicom(
+            folder / f"IM{number}",
+            dicom(
+                plane,
+                ImagePositionPatient=list(np.add([10.0, 20.0, 30.0], np.multiply(step, depth))),
+                ImageOrientationPatient=list(directions),
+                PixelSpacing=[0.5, 0.75],
+                InstanceNumber=int(number),
+                **values,
+            ),
+        )
+        for depth, (number, plane) in enumerate(zip(order, volume, strict=True))
+    ]
