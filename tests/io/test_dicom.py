@@ -123,3 +123,14 @@ def test_transfer_syntaxes(tmp_path, syntax, encode, signed):
         made.compress(syntax)
     made.file_meta.TransferSyntaxUID = syntax
     np.testing.assert_array_equal(read_picture(save_dicom(tmp_path / "a", made)).pixels, plane)
+
+
+def test_lossy_jpeg_of_12_bits(tmp_path):
+    made = dicom(VOLUME[0])
+    made.BitsStored, made.HighBit = 12, 11
+    made.PixelData = encaps.encapsulate(
+        [imagecodecs.jpeg8_encode(VOLUME[0], 100, bitspersample=12)]
+    )
+    made.file_meta.TransferSyntaxUID = uid.JPEGExtended12Bit
+    picture = read_picture(save_dicom(tmp_path / "a", made))
+    np.testing.assert_allclose(picture.pixels, VOLUME[0], atol=3)

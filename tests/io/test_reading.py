@@ -11,9 +11,11 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from PIL.ImageOps import exif_transpose
 from samples import cells, dicom, pictures_in, save_dicom
 
-from pulseseg.io.reading import Reading, read_picture
+from pulseseg.io.reading import Reading, open_image, read_picture
+from pulseseg.io.sources import source_at
 
 GRAY = cells()[0]
 DEEP = GRAY.astype(np.uint16) * 16
@@ -163,8 +165,6 @@ def test_lossy_forms(tmp_path, name, save):
 @pytest.mark.parametrize("ending", ["png", "webp", "jpg", "tif"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_orientation_is_as_pillow_shows_it(tmp_path, ending, orientation):
-    from PIL.ImageOps import exif_transpose
-
     path, exif = tmp_path / f"a.{ending}", Image.Exif()
     exif[274] = orientation
     Image.fromarray(RGB).save(path, exif=exif)
@@ -306,9 +306,6 @@ def claim_size(path, side):
 
 @pytest.mark.parametrize("ending", ["png", "tif", "nii", "dcm"])
 def test_the_size_limit_is_applied_from_the_header(tmp_path, ending):
-    from pulseseg.io.reading import open_image
-    from pulseseg.io.sources import source_at
-
     path = tmp_path / f"a.{ending}"
     claim_size(path, 23_000)
     with open_image(source_at(path), Reading()) as image:

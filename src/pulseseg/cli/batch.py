@@ -94,8 +94,9 @@ def run_batch(recipe: Recipe, paths: Paths) -> int:
     with ExitStack() as spools:
         table = Table(paths.table) if paths.table else None
         report = Report(paths.report) if paths.report else None
-        for summary in filter(None, (table, report)):
-            spools.callback(summary.spool.close)
+        for summary in (table, report):
+            if summary:
+                spools.callback(summary.spool.close)
 
         with closing(outcomes_of(jobs)) as outcomes, ExitStack() as bar:
             for outcome in _with_progress(outcomes, len(jobs), bar):

@@ -9,7 +9,7 @@ import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
-from pulseseg.io.stack import Contents, Geometry, Index, Stack
+from pulseseg.io.stack import Contents, Geometry, Index, Stack, UnreadableError
 
 _FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "GIF", "PPM")
 # Pillow's own limit would refuse real scans; `reading.MOST_PIXELS` takes its place.
@@ -28,7 +28,7 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
     try:
         image = Image.open(files[0], formats=_FORMATS)
     except UnidentifiedImageError:
-        raise ValueError(
+        raise UnreadableError(
             "it is not an image, or not PNG, JPEG, BMP, WebP, GIF, TIFF, NPY, NIfTI or DICOM"
         ) from None
     # The further frames of a phone's JPEG are previews and depth maps.
@@ -53,7 +53,7 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
     def frame(number: int) -> np.ndarray:
         image.seek(number)
         if image.size != size:
-            raise ValueError("its frames differ in size")
+            raise UnreadableError("its frames differ in size")
         return np.array(image if image.mode == mode else image.convert(mode))
 
     with image:

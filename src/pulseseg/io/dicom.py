@@ -13,7 +13,7 @@ import pydicom
 from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
 
 from pulseseg.io import dicom_codecs
-from pulseseg.io.stack import Geometry, Index, Stack
+from pulseseg.io.stack import Geometry, Index, Stack, UnreadableError
 
 _SAME_PLACE_MM = 0.01
 # Scanners round positions; a missing slice moves its neighbours by half a step or more.
@@ -155,9 +155,9 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
     headers = {path: _header(path) for path in files}
     header = headers[files[0]]
     if "Rows" not in header:
-        raise ValueError("this DICOM file holds no image, or is cut short")
+        raise UnreadableError("this DICOM file holds no image, or is cut short")
     if _frames(header) > files[0].stat().st_size:
-        raise ValueError("the file is cut short: it has fewer bytes than frames")
+        raise UnreadableError("the file is cut short: it has fewer bytes than frames")
     slices = [
         _Slice(path, own, frame) for path, own in headers.items() for frame in range(_frames(own))
     ]

@@ -1,4 +1,4 @@
-"""A pydicom plugin for the lossless JPEG and JPEG-LS that hospitals use, on imagecodecs."""
+"""A pydicom plugin for the kinds of JPEG that hospitals use and Pillow lacks, on imagecodecs."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from pydicom import uid
 from pydicom.pixels import get_decoder
 
 _DECODERS = {
+    uid.JPEGExtended12Bit: "jpeg_decode",
     uid.JPEGLossless: "jpeg_decode",
     uid.JPEGLosslessSV1: "jpeg_decode",
     uid.JPEGLSLossless: "jpegls_decode",

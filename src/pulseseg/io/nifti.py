@@ -10,7 +10,7 @@ import numpy as np
 from nibabel.openers import ImageOpener
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from pulseseg.io.stack import METRES, Contents, Geometry, Index, Stack, unit_named
+from pulseseg.io.stack import METRES, Contents, Geometry, Index, Stack, UnreadableError, unit_named
 
 _UNITS = {"m": "meter", "mm": "mm", "um": "micron"}
 _LONGEST_NIFTI_1_AXIS = 2**15 - 1
@@ -30,7 +30,7 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
         image = kind.from_file_map(kind.make_file_map({"image": opener}), mmap=False)
         header, shape = image.header, image.shape[::-1]
         if len(shape) < 2:
-            raise ValueError(f"an image has at least 2 axes, but its shape is {shape}")
+            raise UnreadableError(f"an image has at least 2 axes, but its shape is {shape}")
         samples = len(header.get_data_dtype().names or ())
 
         def read(index: Index) -> np.ndarray:

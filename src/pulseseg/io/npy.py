@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pulseseg.io.stack import Contents, Stack
+from pulseseg.io.stack import Contents, Stack, UnreadableError
 
 
 @contextmanager
 def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]]:
     array = np.load(files[0], mmap_mode="r", allow_pickle=False)
     if array.ndim < 2:
-        raise ValueError(f"an image has at least 2 axes, but its shape is {array.shape}")
+        raise UnreadableError(f"an image has at least 2 axes, but its shape is {array.shape}")
     # A last axis this short may as well be colour.
     is_clear = array.ndim == 2 or (array.ndim == 3 and array.shape[-1] > 4)
     stored = "ZYX"[-array.ndim :] if is_clear else "Q" * array.ndim

@@ -11,7 +11,7 @@ import numpy as np
 from pulseseg.io.formats import format_of, module_for
 from pulseseg.io.picture import Picture, is_sideways, picture_of
 from pulseseg.io.sources import Source, source_at
-from pulseseg.io.stack import Geometry, Layout, Stack
+from pulseseg.io.stack import Geometry, Layout, Stack, UnreadableError
 
 MOST_PIXELS = 700_000_000
 _RGB = ("red", "green", "blue")
@@ -34,13 +34,7 @@ def _decoding() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        # Ours are plain ValueErrors with a reason; the system's have an error number.
-        frame = error.__traceback__
-        while frame and frame.tb_next:
-            frame = frame.tb_next
-        ours = frame and frame.tb_frame.f_globals.get("__package__") == __package__
-        system = isinstance(error, MemoryError) or getattr(error, "errno", None)
-        if system or (ours and type(error) is ValueError):
+        if isinstance(error, UnreadableError | MemoryError) or getattr(error, "errno", None):
             raise
         raise ValueError(f"it cannot be decoded, and may be damaged ({error})") from error
 
@@ -145,7 +139,7 @@ class ImageFile:
         self.check_size()
         channels = [_chosen_channel(stack, self.reading.channel) for stack in self.stacks]
         for stack, layout, channel in zip(self.stacks, self.layouts, channels, strict=True):
-            mask = self.reading.mask and _read_mask(self.reading.mask, layout)
+            mask = _read_mask(self.reading.mask, layout) if self.reading.mask else None
             for time in range(layout.frames):
                 yield _read(replace(stack, geometry=layout.geometry), time, *channel, mask)
 

@@ -19,6 +19,10 @@ _SPELLINGS = {
 }
 
 
+class UnreadableError(ValueError):
+    """A reason, in the user's terms, why a file cannot be read."""
+
+
 def unit_named(spelling: object) -> str | None:
     """The key of `METRES` for a unit as files spell it, or None if it is no length."""
     word = str(spelling).strip().lower()

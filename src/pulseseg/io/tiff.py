@@ -16,7 +16,7 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 
 from pulseseg.io import tiff_geometry
-from pulseseg.io.stack import Contents, Geometry, Index, Stack
+from pulseseg.io.stack import Contents, Geometry, Index, Stack, UnreadableError
 from pulseseg.kernels.threads import thread_count
 
 # After the scan itself, these hold a thumbnail and photographs of the slide and its label.
@@ -36,11 +36,11 @@ _CUT_SHORT = "the file is cut short: part of the image is missing"
 def _check_ending(tiff: Any) -> None:
     """tifffile only logs a chain of pages that breaks off, and returns those before the break."""
     if not tiff.pages:
-        raise ValueError(_CUT_SHORT)
+        raise UnreadableError(_CUT_SHORT)
     tiff.filehandle.seek(tiff.pages.next_page_offset)
     link = tiff.filehandle.read(tiff.tiff.offsetsize)
     if len(link) < tiff.tiff.offsetsize or struct.unpack(tiff.tiff.offsetformat, link)[0]:
-        raise ValueError(_CUT_SHORT)
+        raise UnreadableError(_CUT_SHORT)
 
 
 def _page_reader(pages: np.ndarray, page_shape: Sequence[int]) -> Callable[[Index], np.ndarray]:
@@ -49,7 +49,7 @@ def _page_reader(pages: np.ndarray, page_shape: Sequence[int]) -> Callable[[Inde
     def decode(page: Any) -> np.ndarray:
         ends = np.add(page.dataoffsets, page.databytecounts)
         if ends.max() > page.parent.filehandle.size:
-            raise ValueError(_CUT_SHORT)
+            raise UnreadableError(_CUT_SHORT)
         return page.asarray(maxworkers=thread_count() if len(ends) > 8 else 1).reshape(page_shape)
 
     def read(index: Index) -> np.ndarray:
@@ -85,7 +85,9 @@ def _stack(page: Any, axes: str, shape: Sequence[int], read: Any, geometry: Geom
     is_jpeg = page.photometric == PHOTOMETRIC.YCBCR and page.compression in _JPEGS
     if not is_jpeg and page.photometric not in _COLOURS:
         space = getattr(page.photometric, "name", page.photometric)
-        raise ValueError(f"its colour space, {space}, is not supported: save it as gray or RGB")
+        raise UnreadableError(
+            f"its colour space, {space}, is not supported: save it as gray or RGB"
+        )
     colours = 3 if is_jpeg else _COLOURS[page.photometric]
     alphas = [
         (place, kind)
@@ -127,7 +129,9 @@ def _plain_stacks(tiff: Any, axes: str | None) -> list[Stack]:
         shape = (len(pages), *first.shape)
         return [_stack(first, "Q" + first.axes, shape, read, tiff_geometry.of_page(first))]
     if len(pages) > 1 and axes and not axes.startswith("T"):
-        raise ValueError(f"its pages differ in size or type, so --axes {axes} cannot join them")
+        raise UnreadableError(
+            f"its pages differ in size or type, so --axes {axes} cannot join them"
+        )
     return [
         _stack(
             page,
@@ -149,7 +153,7 @@ def _own_pages(series: Any) -> np.ndarray:
     if not present.all():
         pages = pages[np.ix_(*map(np.unique, present.nonzero()))]
         if pages.size != present.sum():
-            raise ValueError("planes that its metadata lists are missing")
+            raise UnreadableError("planes that its metadata lists are missing")
     return pages
 
 
@@ -189,7 +193,7 @@ def _opened(path: Path) -> Any:
     alone = partial(tifffile.TiffFile, path, _multifile=False, is_mmstack=False)
     with ExitStack() as closing:
         tiff = closing.enter_context(alone())
-        if tiff.is_ome and (part := _own_part(tiff.ome_metadata, path.name)):
+        if tiff.ome_metadata and (part := _own_part(tiff.ome_metadata, path.name)):
             return alone(omexml=part)
         closing.pop_all()
         return tiff
@@ -202,7 +206,7 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
         all_series = tiff.series
         kind = all_series[0].kind
         if tiff.is_imagej and kind == "generic":
-            raise ValueError(_CUT_SHORT)
+            raise UnreadableError(_CUT_SHORT)
         is_appended = kind == "shaped" and len(all_series) == len(tiff.pages) > 1
         if is_appended or kind in ("generic", "uniform"):
             yield _plain_stacks(tiff, axes)

@@ -1,0 +1,109 @@
+"""Time the command: start-up, the first run, a warm run, and a folder of 1,000 images.
+
+python benchmarks/speed_command.py DATA_FOLDER
+"""
+
+import csv
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from datasets import enlarged_by_mirroring, labelled
+from PIL import Image
+from timing import print_header, print_row
+
+from pulseseg import measure, objects
+
+TASKS = ("foreground", "objects", "regions")
+FOLDER_SIZES = (100, 1000)
+SMALL_SIDE = 256
+
+# A child's peak memory would include ours, were it not started from a small process.
+LAUNCHER = """
+import os, subprocess, sys, time
+start = time.perf_counter()
+child = subprocess.Popen([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL)
+_, status, usage = os.wait4(child.pid, 0)
+print(time.perf_counter() - start, usage.ru_maxrss / 1024 ** (1 + (sys.platform == "darwin")))
+sys.exit(bool(status))
+"""
+
+
+def python(*arguments, repeats=1, **environment):
+    """The best seconds of a new Python process, and its peak megabytes."""
+    command = [sys.executable, "-c", LAUNCHER, *map(str, arguments)]
+    options = {"env": os.environ | environment, "capture_output": True, "check": True}
+    return min(
+        tuple(map(float, subprocess.run(command, **options).stdout.split())) for _ in range(repeats)
+    )
+
+
+def pulseseg(*arguments, **options):
+    return python("-m", "pulseseg", *arguments, **options)
+
+
+def start_up(image, scratch):
+    print_header("start-up", "seconds")
+    print_row("`import pulseseg`", f"{python('-c', 'import pulseseg', repeats=5)[0]:.2f}")
+    print_row("`pulseseg --help`", f"{pulseseg('--help', repeats=5)[0]:.2f}")
+
+    Image.fromarray(enlarged_by_mirroring(image, 1000)).save(scratch / "image.png")
+    print_header("command, 1 megapixel", "very first run, s", "warm, s")
+    for task in TASKS:
+        line = (task, scratch / "image.png", "-o", scratch / "result.png", "--overwrite")
+        cache = {"NUMBA_CACHE_DIR": str(scratch / f"cache of {task}")}
+        first, warm = pulseseg(*line, **cache), pulseseg(*line, repeats=3, **cache)
+        print_row(f"`{task}`", f"{first[0]:.1f}", f"{warm[0]:.2f}")
+
+
+def plain_loop(folder, scratch):
+    """Seconds for the library calls and the file I/O alone, with everything already loaded."""
+
+    def work(paths):
+        with (scratch / "loop.csv").open("w", newline="") as file:
+            for path in paths:
+                with Image.open(path) as opened:
+                    image = np.array(opened)
+                labels = objects(image)
+                result = scratch / "loop" / f"{path.stem}.tif"
+                tifffile.imwrite(result, labels.astype(np.uint16), compression="zlib")
+                columns = (column.tolist() for column in measure(labels, image).values())
+                csv.writer(file).writerows(zip(*columns, strict=True))
+
+    (scratch / "loop").mkdir(exist_ok=True)
+    paths = sorted(folder.iterdir())
+    work(paths[:5])
+    start = time.perf_counter()
+    work(paths)
+    return time.perf_counter() - start
+
+
+def folders(images, scratch):
+    print_header("`objects --table` on", "command, s", "plain loop, s", "ratio", "peak MB")
+    for count in FOLDER_SIZES:
+        folder = scratch / f"{count} images"
+        folder.mkdir()
+        for number, image in zip(range(count), cycle(images), strict=False):
+            Image.fromarray(image[:SMALL_SIDE, :SMALL_SIDE]).save(folder / f"{number}.png")
+        alone = plain_loop(folder, scratch)
+        output = scratch / f"{count} results"
+        seconds, peak = pulseseg("objects", folder, "-o", output, "--table", output / "table.csv")
+        row = (f"{seconds:.1f}", f"{alone:.1f}", f"{seconds / alone:.2f}", f"{peak:.0f}")
+        print_row(f"{count:,} files of {SMALL_SIDE}²", *row)
+
+
+def run(data_folder):
+    images = [image for _, image, _ in labelled(data_folder, "nuclei")]
+    with tempfile.TemporaryDirectory() as scratch:
+        start_up(images[0], Path(scratch))
+        folders(images, Path(scratch))
+
+
+if __name__ == "__main__":
+    run(sys.argv[1])
