@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from pulseseg.kernels.components import find_patches
-from pulseseg.models._multiscale import gray_range, multiscale
+from pulseseg.models._multiscale import multiscale
 from pulseseg.models._scene import Scene, check_number
+from pulseseg.models._stimulus import gray_range
 
 
 @dataclass(frozen=True, kw_only=True)

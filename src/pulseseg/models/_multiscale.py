@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from pulseseg.kernels.gray_levels import STEEPEST, attract, count_bins
 from pulseseg.kernels.tiles import Tile, Tiling
-from pulseseg.models._scene import Scene, check_number
-from pulseseg.models._stimulus import _checked_range, _own_range, scene_in_memory
+from pulseseg.models._scene import check_number
+from pulseseg.models._stimulus import gray_range, scene_in_memory
 
 TOP_BIN = 255
 _ETA, _GAMMA = 0.005, 8.0
@@ -92,10 +92,6 @@ class GrayClasses:
 
         shades = np.rint(np.append(self.levels, 0) * 255).astype(np.uint8)
         return thumbnail_png(shades[shrunk(self.classes)])
-
-
-def gray_range(scene: Scene, in_range: Any) -> tuple[float, float]:
-    return _own_range(scene) if in_range is None else _checked_range(in_range)
 
 
 def to_bins(block: np.ndarray, in_range: tuple[float, float]) -> np.ndarray:
