@@ -93,6 +93,14 @@ def test_fijis_calibration_is_carried(tmp_path):
         assert file.pages.first.resolution == (4, 2)
 
 
+def test_a_calibration_in_the_resolution_tags_stays_there(tmp_path):
+    tags = {"resolution": (4000, 2000), "resolutionunit": tifffile.RESUNIT.CENTIMETER}
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((6, 7), np.uint8), **tags)
+    carry(tmp_path / "a.tif", tmp_path / "b.tif")
+    with tifffile.TiffFile(tmp_path / "b.tif") as file:
+        assert {name: getattr(file.pages.first, name) for name in tags} == tags
+
+
 @pytest.mark.parametrize("ending", ["png", "tif"])
 def test_a_scans_dpi_is_carried(tmp_path, ending):
     Image.new("L", (9, 9)).save(tmp_path / "a.jpg", dpi=(300, 600))

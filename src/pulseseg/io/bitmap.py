@@ -23,6 +23,10 @@ def _mode_to_read(image: Image.Image) -> str:
     return plain + "A" * image.has_transparency_data
 
 
+def _samples(image: Image.Image, mode: str) -> np.ndarray:
+    return np.array(image if image.mode == mode else image.convert(mode))
+
+
 @contextmanager
 def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]]:
     try:
@@ -45,7 +49,9 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
         if deep:
             return imagecodecs.png_decode(files[0].read_bytes())[index]
         if frames == 1:
-            return frame(0)[index]
+            # Opened anew, so that Pillow's copy of the pixels is gone before the work begins.
+            with Image.open(files[0], formats=_FORMATS) as only:
+                return _samples(only, mode)[index]
         if isinstance(index[0], int):
             return frame(index[0])[index[1:]]
         return np.stack([frame(number) for number in range(frames)])[index]
@@ -54,7 +60,7 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
         image.seek(number)
         if image.size != size:
             raise UnreadableError("its frames differ in size")
-        return np.array(image if image.mode == mode else image.convert(mode))
+        return _samples(image, mode)
 
     with image:
         dpi = tuple(float(value) for value in image.info.get("dpi", (0, 0)))

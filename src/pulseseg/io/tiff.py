@@ -227,13 +227,14 @@ def write(path: Path, contents: Contents) -> None:
     size = sum(math.prod(layout.whole_shape) for layout in layouts) * dtype.itemsize
     with tifffile.TiffWriter(path, bigtiff=size > 2**32 - 2**25, ome=is_ome) as tiff:
         for layout in layouts:
-            tags = tiff_geometry.resolution_tags(layout.geometry)
+            tags: dict[str, Any] = {"metadata": None}
             if is_ome:
-                tags["metadata"] = tiff_geometry.ome_metadata(layout)
+                tags |= tiff_geometry.ome_tags(layout)
             elif are_pages:
-                tags |= {"metadata": None, "subfiletype": FILETYPE.PAGE}
+                tags |= tiff_geometry.resolution_tags(layout.geometry)
+                tags["subfiletype"] = FILETYPE.PAGE
             else:
-                tags |= {"metadata": None} | tiff_geometry.imagej_tags(layout)
+                tags |= tiff_geometry.imagej_tags(layout)
             planes = (
                 plane
                 for frame in islice(contents.frames, layout.frames)

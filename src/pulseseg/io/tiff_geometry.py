@@ -1,4 +1,8 @@
-"""Pixel sizes as TIFF's dialects state them, in both directions."""
+"""Pixel sizes as TIFF's dialects state them, in both directions.
+
+ITK reads the resolution tags alone. So that a result lies on its image there too, it has its
+calibration in those tags if the image did, which "tiff" in `Geometry.native` records.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -36,8 +40,8 @@ def of_page(page: Any) -> Geometry:
     if round(x) in _SCREEN_DPI or (unit == "inch" and x <= _FINEST_PRINT_DPI):
         return Geometry(dpi=(x, y))
     if unit == "inch":
-        return Geometry({axis: side * 25400 for axis, side in sides.items()}, "um")
-    return Geometry(sides, unit)
+        sides, unit = {axis: side * 25400 for axis, side in sides.items()}, "um"
+    return Geometry(sides, unit, native={"tiff": {}})
 
 
 def _in_one_unit(lengths: dict[str, tuple[float, str | None]]) -> Geometry:
@@ -63,7 +67,7 @@ def _of_imagej(page: Any, metadata: dict[str, Any]) -> Geometry:
             }
         )
     kept = {key: metadata[key] for key in _IMAGEJ_KEPT if key in metadata}
-    return replace(geometry, native={"imagej": kept})
+    return replace(geometry, native={**geometry.native, "imagej": kept})
 
 
 def _of_ome(pixels: ElementTree.Element) -> Geometry:
@@ -86,6 +90,8 @@ def of_series(tiff: Any) -> Iterator[tuple[Geometry, tuple[str, ...]]]:
         names: tuple[str, ...] = ()
         if number < len(images):
             geometry = _of_ome(images[number])
+            if geometry.sides and of_page(series.keyframe).sides:
+                geometry = replace(geometry, native={"tiff": {}})
             names = tuple(each.get("Name", "") for each in images[number].iterfind("{*}Channel"))
         elif series.kind == "lsm":
             sizes = {axis: tiff.lsm_metadata[f"VoxelSize{axis}"] * 1e6 for axis in "XYZ"}
@@ -107,25 +113,28 @@ def resolution_tags(geometry: Geometry) -> dict[str, Any]:
 
 def imagej_tags(layout: Layout) -> dict[str, Any]:
     """Written by hand, because tifffile's ImageJ mode refuses 32-bit integers. ImageJ does not."""
-    geometry, tags = layout.geometry, {}
+    geometry = layout.geometry
+    tags = resolution_tags(geometry)
     metadata = dict(geometry.native.get("imagej", {}))
     # ImageJ has no way to leave the depth unknown: a unit would make it 1.
-    if sides := geometry.spacing(len(layout.shape)):
+    sides = geometry.spacing(len(layout.shape))
+    if sides and not (len(sides) == 2 and geometry.unit and "tiff" in geometry.native):
         metadata["unit"] = geometry.unit or "pixel"
         if len(sides) == 3:
             metadata["spacing"] = sides[0]
         tags = {"resolution": (1 / sides[-1], 1 / sides[-2]), "resolutionunit": RESUNIT.NONE}
     if not metadata and layout.axes == "YX":
-        return {}
+        return tags
     description = tifffile.imagej_description(layout.whole_shape, layout.axes, **metadata)
     return {**tags, "description": description}
 
 
-def ome_metadata(layout: Layout) -> dict[str, Any]:
+def ome_tags(layout: Layout) -> dict[str, Any]:
     metadata: dict[str, Any] = {"axes": layout.axes}
     unit = layout.geometry.unit or "pixel"
     for axis, side in layout.geometry.sides.items():
         if side > 0:
             metadata[f"PhysicalSize{axis}"] = side
             metadata[f"PhysicalSize{axis}Unit"] = _OME_UNITS.get(unit, unit)
-    return metadata
+    is_tagged = "tiff" in layout.geometry.native or layout.geometry.dpi
+    return {"metadata": metadata} | (resolution_tags(layout.geometry) if is_tagged else {})
