@@ -11,6 +11,7 @@ import tempfile
 import time
 from itertools import cycle
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import tifffile
@@ -54,6 +55,7 @@ def start_up(image, scratch):
     print_row("`pulseseg --help`", f"{pulseseg('--help', repeats=5)[0]:.2f}")
 
     Image.fromarray(enlarged_by_mirroring(image, 1000)).save(scratch / "image.png")
+    pulseseg("foreground", scratch / "image.png", "-o", scratch / "result.png")
     print_header("command, 1 megapixel", "very first run, s", "warm, s")
     for task in TASKS:
         line = (task, scratch / "image.png", "-o", scratch / "result.png", "--overwrite")
@@ -101,8 +103,11 @@ def folders(images, scratch):
 def run(data_folder):
     images = [image for _, image, _ in labelled(data_folder, "nuclei")]
     with tempfile.TemporaryDirectory() as scratch:
-        start_up(images[0], Path(scratch))
-        folders(images, Path(scratch))
+        # pip compiles Python files as it installs them, and other installers may not.
+        bytecode = {"PYTHONPYCACHEPREFIX": f"{scratch}/bytecode", "PYTHONDONTWRITEBYTECODE": ""}
+        with mock.patch.dict(os.environ, bytecode):
+            start_up(images[0], Path(scratch))
+            folders(images, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """The `pulseseg` command. Its modules import NumPy and the library only when a command runs."""
 
+import gc
+
 from pulseseg.cli.console import exit_on_signals
 
 
@@ -7,4 +9,6 @@ def main() -> None:
     exit_on_signals()
     from pulseseg.cli.app import run
 
-    raise SystemExit(run())
+    status = run()
+    gc.freeze()  # sweeping Numba's objects on the way out can take longer than the work did
+    raise SystemExit(status)

@@ -1,7 +1,5 @@
 """The commands `foreground`, `objects` and `regions`."""
 
-import inspect
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -19,6 +17,7 @@ from pulseseg.cli.options import (
     numbers_in,
     reading_from,
 )
+from pulseseg.cli.sharing import command_through
 
 Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Image files, or folders of them.")]
 Output = Annotated[
@@ -104,21 +103,7 @@ def _run(
     raise Exit(run_batch(recipe, Paths(inputs, output, overlay, table, report, format, recursive)))
 
 
-def _command(task: Callable[..., None]) -> Callable[..., None]:
-    """Make a command of a task's own options and the file options of `_run`."""
-    own = inspect.signature(task).parameters
-    shared = list(inspect.signature(_run).parameters.values())[2:]
-
-    def command(**given: Any) -> None:
-        options = {name: given.pop(name) for name in own}
-        changed = {name: value for name, value in options.items() if value != own[name].default}
-        _run(task.__name__, changed, **given)
-
-    command.__name__, command.__doc__ = task.__name__, task.__doc__
-    parameters = [*shared, *own.values()]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {each.name: each.annotation for each in parameters}
-    return command
+_command = command_through(_run)
 
 
 @_command

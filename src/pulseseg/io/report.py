@@ -1,5 +1,6 @@
 """One self-contained web page for checking a run by eye, with the unusual images first."""
 
+import os
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -38,12 +39,15 @@ h3 { margin: .5rem 0 .2rem; font-size: 1rem }
 main { display: grid; gap: 1rem; grid-template-columns: repeat(auto-fill, minmax(17rem, 1fr)) }
 article { padding: .6rem; border: 1px solid #8886; border-radius: 6px }
 article.unusual { border-color: #d97706; box-shadow: 0 0 0 1px #d97706 }
-figure { position: relative; aspect-ratio: 1; margin: 0; background: #8882; cursor: zoom-in }
-figure:focus { position: fixed; inset: 0; z-index: 1; aspect-ratio: auto; background: #111;
-  cursor: zoom-out; outline: none; pointer-events: none }
+main label { display: block; position: relative; aspect-ratio: 1; background: #8882;
+  cursor: zoom-in }
+main label:has(:checked) { position: fixed; inset: 0; z-index: 1; aspect-ratio: auto;
+  background: #111; cursor: zoom-out }
+main label:has(:focus-visible) { outline: auto }
+main input { position: absolute; opacity: 0 }
 img { position: absolute; width: 100%; height: 100%; object-fit: contain }
 body:has(#plain:checked) img + img { display: none }
-label { position: fixed; top: 1rem; right: 1rem; z-index: 2; padding: .3rem .6rem;
+body > label { position: fixed; top: 1rem; right: 1rem; z-index: 2; padding: .3rem .6rem;
   background: Canvas; border: 1px solid #8886; border-radius: 6px }
 dl { display: grid; grid-template-columns: auto 1fr; gap: 0 1rem; margin: 0 }
 dt, .aside { opacity: .7 }
@@ -96,15 +100,17 @@ def oddities(all_facts: Sequence[Facts]) -> list[list[tuple[float, str]]]:
     return [sorted(own, reverse=True) for own in found]
 
 
-def _article(card: Card, reasons: Sequence[str], thumbnails: tuple[bytes, bytes]) -> str:
+def _article(
+    card: Card, folder: str, reasons: Sequence[str], thumbnails: tuple[bytes, bytes]
+) -> str:
     marked, plain = (f"data:image/jpeg;base64,{b64encode(each).decode()}" for each in thumbnails)
     facts: Facts = {"shape": " × ".join(map(str, card.shape)), **card.facts}
     return "".join(
         [
             '<article class="unusual">' if reasons else "<article>",
-            f'<figure tabindex="0"><img alt="" src="{plain}">',
-            f'<img alt="The result on its image" src="{marked}"></figure>',
-            f"<h3>{escape(card.title)}</h3>",
+            f'<label><input type="checkbox"><img alt="" src="{plain}">',
+            f'<img alt="The result on its image" src="{marked}"></label>',
+            f"<h3>{escape(card.title.removeprefix(folder))}</h3>",
             f'<p class="why">Unusual: {escape("; ".join(reasons))}</p>' * bool(reasons),
             "<dl>",
             *(f"<dt>{escape(name)}<dd>{escape(_shown(value))}" for name, value in facts.items()),
@@ -138,6 +144,9 @@ class Report:
         odd = oddities([card.facts for card in self._cards])
         reasons = [[words for distance, words in own if distance >= _UNUSUAL] for own in odd]
         order = sorted(range(len(odd)), key=lambda place: -odd[place][0][0] * bool(reasons[place]))
+        shared = os.path.commonprefix([card.title for card in self._cards])  # noqa: RUF071
+        folder = shared[: shared.rfind(os.sep) + 1]
+        title += f" in {folder}" * bool(folder)
         with (
             atomic(self.path, overwrite=overwrite) as draft,
             draft.open("w", encoding="utf-8", errors="backslashreplace") as file,
@@ -154,5 +163,7 @@ class Report:
                 file.write(f'<section class="failed"><h2>Failed</h2><ul>{items}</ul></section>\n')
             file.write("<main>\n")
             for place in order:
-                file.write(_article(self._cards[place], reasons[place][:3], self.spool[place]))
+                file.write(
+                    _article(self._cards[place], folder, reasons[place][:3], self.spool[place])
+                )
             file.write("</main>\n</html>\n")
