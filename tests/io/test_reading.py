@@ -102,6 +102,10 @@ FORMS = {
         tiff(SHUFFLE[GRAY], imagej=True, colormap=np.stack([SHADES * 257] * 3)),
         GRAY,
     ),
+    "fiji's signed.tif": (
+        tiff(DEEP + 30_000, imagej=True, metadata={"cf": 0, "c0": -32768.0, "c1": 1.0}),
+        DEEP - 2768.0,
+    ),
     "colour.ome.tif": (tiff(RGB), RGB),
     "plain.npy": (npy(GRAY), GRAY),
     "one channel.npy": (npy(GRAY[..., None]), GRAY),

@@ -95,6 +95,12 @@ def test_axes_overrule_a_volume_that_was_saved_as_rgb(tmp_path):
     np.testing.assert_array_equal(pixels_in(tmp_path / "a.tif", axes="ZYX"), [THREE])
 
 
+def test_planar_colour_pages_keep_their_colour(tmp_path):
+    path, pages = tmp_path / "a.tif", TZCYX[:, :, 0]
+    tifffile.imwrite(path, pages, photometric="rgb", planarconfig="separate", metadata=None)
+    np.testing.assert_array_equal(pixels_in(path, axes="TYX"), np.moveaxis(pages, 1, -1))
+
+
 @pytest.mark.parametrize("axes", ["ZYX", "TYX"])
 def test_axes_leave_a_plain_colour_picture_alone(tmp_path, axes):
     tifffile.imwrite(tmp_path / "a.tif", THREE.T, photometric="rgb")

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from pulseseg import __version__
-from pulseseg.cli import model, segment
+from pulseseg.cli import compare, model, segment
 from pulseseg.cli.console import reason, say
 
 # Plain help: Rich's takes longer to load than all the rest.
@@ -16,6 +16,7 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
 app.command()(segment.foreground)
 app.command()(segment.objects)
 app.command()(segment.regions)
+app.command()(compare.compare)
 app.add_typer(model.app, name="model")
 
 

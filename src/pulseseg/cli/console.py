@@ -7,6 +7,8 @@ from functools import cache
 from types import FrameType
 from typing import Any
 
+from pulseseg.io.outputs import abandon_drafts
+
 _SHOW_CURSOR = "\x1b[?25h"
 
 
@@ -29,16 +31,17 @@ def reason(error: BaseException) -> str:
 
 def _stop(number: int, frame: FrameType | None) -> None:
     # A KeyboardInterrupt would wait for every thread, and can get lost inside the compiler.
-    if outputs := sys.modules.get("pulseseg.io.outputs"):
-        getattr(outputs, "abandon_drafts", int)()
-    start = f"{_SHOW_CURSOR}\n" if os.isatty(2) else ""
-    os.write(2, f"{start}Interrupted. Finished files are kept; none is half written.\n".encode())
-    os._exit(128 + number)
+    try:
+        abandon_drafts()
+        start = f"{_SHOW_CURSOR}\n" if os.isatty(2) else ""
+        os.write(2, f"{start}Interrupted. Finished files are kept; none is partial.\n".encode())
+    finally:
+        os._exit(128 + number)
 
 
 def exit_on_signals() -> None:
-    """Make Ctrl-C and `kill` end the process at once, and cleanly."""
-    for number in (signal.SIGINT, signal.SIGTERM):
+    """Make Ctrl-C, `kill` and a closed terminal end the process at once, and cleanly."""
+    for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, _stop)
 

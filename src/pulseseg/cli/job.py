@@ -1,6 +1,7 @@
 """The work on one input: read, segment, save and measure. Jobs and outcomes can be pickled."""
 
 import errno
+import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -84,12 +85,13 @@ class Outcome:
 def _stamp(job: Job) -> str:
     """A mark of the input and the options, saved in the result so that a resumed run can tell."""
     recipe, files = job.recipe, job.source.files
-    reading = replace(recipe.reading, mask=None), recipe.reading.mask is None
-    mark = zlib.crc32(repr((recipe.task, sorted(recipe.options.items()), reading)).encode())
-    with min(files).open("rb") as file:
-        size = file.seek(0, 2)
-        file.seek(max(0, (size - _SAMPLED_BYTES) // 2))
-        mark = zlib.crc32(f"{len(files)} {size}".encode() + file.read(_SAMPLED_BYTES), mark)
+    settings = recipe.task, sorted(recipe.options.items()), replace(recipe.reading, mask=None)
+    mark = zlib.crc32(repr((settings, len(files))).encode())
+    for path in filter(Path.is_file, (min(files), recipe.reading.mask or Path())):
+        with path.open("rb") as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(0, (size - _SAMPLED_BYTES) // 2))
+            mark = zlib.crc32(str(size).encode() + file.read(_SAMPLED_BYTES), mark)
     return f"{_STAMP}{mark:08x}"
 
 

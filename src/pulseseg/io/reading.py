@@ -118,7 +118,9 @@ class ImageFile:
         if not stacks:
             raise ValueError("the file holds no image")
         self.reading = reading
-        self.stacks = [_with_axes(stack, reading.axes) for stack in stacks]
+        # Of a file that came apart into plain pages, the axes have nothing left to name.
+        are_pages = len(stacks) > 1 and all(set(stack.axes) <= set("YXS") for stack in stacks)
+        self.stacks = [_with_axes(stack, None if are_pages else reading.axes) for stack in stacks]
         self.layouts = [_layout(stack, reading) for stack in self.stacks]
         self.count = sum(layout.frames for layout in self.layouts)
         self.largest = max(math.prod(layout.shape) for layout in self.layouts)

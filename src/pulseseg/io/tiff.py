@@ -30,6 +30,7 @@ _COLOURS = {
     PHOTOMETRIC.RGB: 3,
     PHOTOMETRIC.SEPARATED: 4,
 }
+_STRAIGHT_LINE = 0  # among ImageJ's calibration functions
 _CUT_SHORT = "the file is cut short: part of the image is missing"
 
 
@@ -77,7 +78,8 @@ def _palette(page: Any) -> np.ndarray | None:
     palette = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
     # Microscopes and Fiji save a display's colour ramp this way; the values are the image.
     is_ramp = np.abs(np.diff(palette.astype(int), axis=0)).max() <= 24 and len(palette) >= 256
-    return None if is_ramp and (page.parent.is_imagej or page.parent.is_ome) else palette
+    is_scientific = page.parent.is_imagej or page.parent.is_ome or len(palette) > 256
+    return None if is_ramp and is_scientific else palette
 
 
 def _stack(page: Any, axes: str, shape: Sequence[int], read: Any, geometry: Geometry) -> Stack:
@@ -157,6 +159,11 @@ def _own_pages(series: Any) -> np.ndarray:
     return pages
 
 
+def _calibrated(read: Any, offset: float, slope: float, index: Index) -> np.ndarray:
+    """ImageJ's own rescaling, by which it also stores signed values such as CT's."""
+    return read(index) * np.float32(slope) + np.float32(offset)
+
+
 def _series_stack(tiff: Any, series: Any, geometry: Geometry) -> Stack:
     shape = series.shape
     if series.is_truncated:  # ImageJ's stacks past 4 GB have one page, and the rest behind it
@@ -167,6 +174,8 @@ def _series_stack(tiff: Any, series: Any, geometry: Geometry) -> Stack:
         pages = _own_pages(series)
         read = _page_reader(pages, shape[pages.ndim :])
         shape = pages.shape + shape[pages.ndim :]
+    if tiff.is_imagej and tiff.imagej_metadata.get("cf") == _STRAIGHT_LINE:
+        read = partial(_calibrated, read, tiff.imagej_metadata["c0"], tiff.imagej_metadata["c1"])
     return _stack(series.keyframe, series.axes, shape, read, geometry)
 
 
