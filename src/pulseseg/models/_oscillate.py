@@ -99,6 +99,11 @@ class Oscillation:
         return self._network.run(chosen, steps)[1]
 
     @property
+    def levels(self) -> np.ndarray:
+        """Each region's gray level, from 0 to 1; label n is at index n - 1."""
+        return self._network.couplings.levels
+
+    @property
     def turns(self) -> np.ndarray:
         """The image with each region's place in the firing order, from 1; 0 where none fires."""
         return np.append(0, np.argsort(self.order) + 1).astype(np.int32)[self.labels]

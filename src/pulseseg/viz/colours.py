@@ -16,6 +16,15 @@ _SAMPLES = 65536
 _CLIPPED_PERCENT = 0.2
 
 
+def plane_of(shape: tuple[int, ...], plane: int | None) -> tuple[int, ...]:
+    """The index that takes a picture from an image or a volume: by default its middle plane."""
+    planes = shape[0] if len(shape) == 3 else 1
+    plane = planes // 2 if plane is None else plane
+    if not 0 <= plane < planes:
+        raise ValueError(f"plane must be from 0 to {planes - 1}, not {plane}")
+    return (plane,) if len(shape) == 3 else ()
+
+
 def stretched(image: np.ndarray) -> np.ndarray:
     """The image as uint8 over its whole range, but for hot pixels. NaN is black."""
     sample = image.flat[:: image.size // _SAMPLES | 1].astype(np.float64)
