@@ -1,80 +1,145 @@
 """The lattice with fast linking: N comes from this step's own pulses, which spread until they stop.
 
-More N must never silence a neuron. The pulses then reach the same least fixed point in any order,
-so words are simply looked at again whenever a pulse has appeared within their reach.
+A neuron is a function `(constants, state, S, N, Y) -> (need, state)`. Given how the last step
+ended, it says what N it must exceed to fire in this one. Each new pulse is then taken off its
+neighbours' needs, once, and those that fall below 0 fire. The arithmetic is exact, so any order
+reaches the same least fixed point.
 """
 
-from typing import Any
+import math
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import uint64
 
-from pulseseg.kernels.lanes import LANES, load, load_like, store, where
+from pulseseg.kernels.jit import inline
+from pulseseg.kernels.lanes import LANES, lane_kernel, load, load_like, lowest_bit, store, where
 from pulseseg.kernels.lattice import Network, Neuron, specialised, tidy
 from pulseseg.kernels.strip import Strip
-from pulseseg.kernels.synapses import received
+from pulseseg.kernels.synapses import (
+    BYTE_VALUES,
+    RUN,
+    delivered,
+    inbox_for,
+    receive_all,
+    table_of,
+)
+from pulseseg.kernels.threads import run_all
+
+_RUNS_A_GROUP = LANES // RUN
+
+
+class _Front(NamedTuple):
+    needs: np.ndarray
+    pending: np.ndarray  # packed: the pulses that their neighbours have yet to feel
+    runs: np.ndarray  # where each run of the cells that eight pulses reach begins, from the first
+    effects: np.ndarray  # [byte, run, cell]: what those pulses take off the needs
+
+
+@lru_cache(maxsize=2)
+def _effects(packed_rows: bytes, columns: int, across: int) -> np.ndarray:
+    rows = np.frombuffer(packed_rows, np.float32).reshape(-1, columns)
+    singles = np.zeros((8, len(rows), across), np.float32)
+    for bit in range(8):
+        singles[bit, :, bit : bit + columns] = rows
+    return table_of(np.pad(singles.reshape(8, -1), ((0, 0), (0, -singles[0].size % LANES))))
+
+
+def _front_for(weights: np.ndarray, strip: Strip) -> _Front:
+    planes, rows, columns = weights.shape
+    count = math.ceil((columns + 7) / RUN)
+    corners = np.indices((planes, rows, count)).reshape(3, -1).T * (1, 1, RUN) - strip.reach
+    runs = strip.offsets(corners)
+    spare = runs[-1] + RUN * np.arange(1, 1 + -len(runs) % _RUNS_A_GROUP)
+    effects = _effects(weights.tobytes(), columns, count * RUN)
+    pending = np.zeros(strip.words, np.uint64)
+    return _Front(strip.cells(np.float32, np.inf), pending, np.append(runs, spare), effects)
 
 
 def _opener(neuron: Neuron, equations: bytes) -> Any:
-    def open_step(network: Network, step: int, hopeful: np.ndarray, first: int, last: int) -> None:
-        """Close the step before. Find who fires unaided, and who could with every neighbour."""
+    def open_step(
+        network: Network,
+        front: _Front,
+        inbox: np.ndarray,
+        step: int,
+        first: int,
+        last: int,
+    ) -> None:
         equations  # noqa: B018
         constants, start, state, stimulus, inside, synapses, frames = network
-        before, now = frames[step - 1], frames[step]
-        tidy(network, step, first, last)
-        for word in range(first, last):
-            at, drive = word * len(start) * LANES, load(stimulus, word * LANES)
-            values = load_like(state, at, start)
-            if step > 1:
-                _, values = neuron(constants, values, drive, received(synapses, before, word))
-                store(state, at, values)
-            alone, _ = neuron(constants, values, drive, where(0, 0, 0))
-            helped, _ = neuron(constants, values, drive, where(0, 0, synapses.strongest))
-            now[word] = alone & inside[word]
-            hopeful[word] = helped & ~alone & inside[word]
+        before, ceiling = frames[step - 1], synapses.ceiling
+        for begin in range(first, last, LANES):
+            end = min(begin + LANES, last)
+            tidy(network, step, begin, end)
+            receipt = receive_all(synapses, before, begin, end - begin, inbox)
+            for word in range(begin, end):
+                at = word * len(start) * LANES
+                need, after = neuron(
+                    constants,
+                    load_like(state, at, start),
+                    load(stimulus, word * LANES),
+                    delivered(inbox, receipt, word - begin),
+                    before[uint64(word)],
+                )
+                store(state, at, after)
+                alone = (need < 0) & inside[uint64(word)]
+                hopeful = (need < synapses.strongest) & inside[uint64(word)] & ~alone
+                # Adding the ceiling rounds a need to the weights' own grid.
+                store(front.needs, word * LANES, where(hopeful, need + ceiling - ceiling, np.inf))
+                front.pending[uint64(word)] = alone
 
     return open_step
 
 
-def _spreader(neuron: Neuron, equations: bytes) -> Any:
-    def spread(
-        network: Network,
-        step: int,
-        hopeful: np.ndarray,
-        stale: np.ndarray,
-        rows: np.ndarray,
-        reach: int,
-        first: int,
-        last: int,
-    ) -> None:
-        """Sweep to and fro over the stale words of a band, until it has none."""
-        equations  # noqa: B018
-        constants, start, state, stimulus, _, synapses, frames = network
-        now = frames[step]
-        low, high, forward = first, last - 1, True
-        while low <= high:
-            word, next_low, next_high = low if forward else high, last, first - 1
-            while low <= word <= high:
-                if stale[word] and hopeful[word]:
-                    values = load_like(state, word * len(start) * LANES, start)
-                    drive = load(stimulus, word * LANES)
-                    pulses, _ = neuron(constants, values, drive, received(synapses, now, word))
-                    pulses &= hopeful[word]
-                    stale[word] = False
-                    if pulses:
-                        now[word] |= pulses
-                        hopeful[word] ^= pulses
-                        for row in rows:
-                            cell = word * LANES + row
-                            for near in range((cell - reach) >> 6, (cell + 63 + reach >> 6) + 1):
-                                stale[near] = True
-                        near_low = max(first, (word * LANES + rows[0] - reach) >> 6)
-                        near_high = min(last - 1, (word * LANES + rows[-1] + 63 + reach) >> 6)
-                        next_low, next_high = min(next_low, near_low), max(next_high, near_high)
-                        low, high = min(low, near_low), max(high, near_high)
-                word += 1 if forward else -1
-            low, high, forward = next_low, next_high, not forward
+@inline
+def _add_pending(
+    front: _Front, word: int, pulses: int, queue: np.ndarray, tail: int, first: int, last: int
+) -> int:
+    """Queue a word unless it is queued or out of range; return the queue's new tail."""
+    known = front.pending[uint64(word)]
+    front.pending[uint64(word)] = known | pulses
+    queue[uint64(tail & len(queue) - 1)] = word
+    return tail + ((known == 0) & (pulses != 0) & (word >= first) & (word < last))
 
-    return spread
+
+@lane_kernel
+def _spread(front: _Front, frame: np.ndarray, queue: np.ndarray, first: int, last: int) -> None:
+    """Pass on the pending pulses of these words until there are none. The queue is a ring."""
+    needs, pending, runs, effects = front
+    head = tail = 0
+    for word in range(first, last):
+        queue[uint64(tail)] = word
+        tail += pending[uint64(word)] != 0
+    while head < tail:
+        word = queue[uint64(head & len(queue) - 1)]
+        pulses = pending[uint64(word)]
+        pending[uint64(word)] = 0
+        frame[uint64(word)] |= pulses
+        head += 1
+        while pulses:
+            lane = lowest_bit(pulses)
+            byte = pulses >> uint64(lane) & uint64(BYTE_VALUES - 1)
+            pulses ^= byte << uint64(lane)
+            cell = word * LANES + lane
+            for run in range(0, len(runs), _RUNS_A_GROUP):
+                starts = (
+                    cell + runs[uint64(run)],
+                    cell + runs[uint64(run + 1)],
+                    cell + runs[uint64(run + 2)],
+                    cell + runs[uint64(run + 3)],
+                )
+                left = load(needs, starts) - load(effects, (np.int64(byte) * len(runs) + run) * RUN)
+                fired = left < 0
+                store(needs, starts, where(fired, np.inf, left))
+                while fired:
+                    lane = lowest_bit(fired)
+                    other = cell + runs[uint64(run + (lane >> 4))] + (lane & 15)
+                    place = uint64(other & LANES - 1)
+                    # The rest of this run, as far as it lies in one word.
+                    found = (fired & uint64(0xFFFF) << uint64(lane & 48)) >> uint64(lane) << place
+                    fired ^= found >> place << uint64(lane)
+                    tail = _add_pending(front, other >> 6, found, queue, tail, first, last)
 
 
 class FastLattice:
@@ -82,14 +147,24 @@ class FastLattice:
 
     def __init__(self, neuron: Neuron) -> None:
         self._open = specialised(_opener, neuron)
-        self._spread = specialised(_spreader, neuron)
 
     def run(self, network: Network, strip: Strip) -> None:
-        hopeful = np.zeros(strip.words, np.uint64)
-        planes, rows, reach = strip.reach
-        places = np.mgrid[-planes : planes + 1, -rows : rows + 1, :1].reshape(3, -1).T
-        offsets = strip.offsets(places)
+        """Fill the network's frames.
+
+        Each thread spreads pulses in a band, keeping clear of its ends. One thread then finishes.
+        """
+        front = _front_for(network.synapses.weights, strip)
+        bands = strip.bands(4 * strip.lag)
+        inboxes = [inbox_for(network.synapses) for _ in bands]
+        queues = [np.empty(1 << strip.words.bit_length(), np.int64) for _ in bands]
+
+        def run_band(index: int) -> None:
+            first, last = bands[index]
+            self._open(network, front, inboxes[index], step, first, last)
+            first += strip.lag * (first > strip.first)
+            last -= strip.lag * (last < strip.last)
+            _spread(front, network.frames[step], queues[index], first, last)
+
         for step in range(1, len(network.frames)):
-            self._open(network, step, hopeful, strip.first, strip.last)
-            stale = np.ones(strip.words, bool)
-            self._spread(network, step, hopeful, stale, offsets, reach, strip.first, strip.last)
+            run_all(run_band, range(len(bands)))
+            _spread(front, network.frames[step], queues[0], strip.first, strip.last)

@@ -1,150 +1,163 @@
 """The neighbourhood factors of Cheng et al.: coherence (NCF), dispersion (SDF), inspiring (NIF).
 
 A window's rows are cut into runs of eight cells, and eight runs are a group that fills the lanes.
-The 7×7 window is one group, so a set of its cells is one word.
+A set of the window's cells is thus a byte a run and a word a group: for 7×7, one word.
+
+Helpers take the number of runs as an argument, so that a caller can make it a constant.
 """
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pulseseg.kernels.jit import inline, kernel
-from pulseseg.kernels.lanes import LANES, bit_count, load, lowest_bit, total, where
+from pulseseg.kernels.jit import inline
+from pulseseg.kernels.lanes import LANES, bit_count, lane_kernel, load, lowest_bit, without_lowest
 from pulseseg.kernels.strip import Strip, aligned
+from pulseseg.kernels.synapses import BITS
 
 SEED_NCF, LOW_NCF, HIGH_NCF = 0.5, 0.3, 0.6
-_RUN = 8
+RUN = 8
 
 
 class Window(NamedTuple):
-    """Flat arrays have an item a lane, and spare lanes have no bit in the sets."""
-
-    runs: np.ndarray  # (group, 8): where each run begins, from the centre
-    offsets: np.ndarray
+    runs: int
+    offsets: np.ndarray  # of each lane's cell from the centre
+    weights: np.ndarray  # of each lane's cell
     neighbours: np.ndarray  # a set: every cell but the centre
     touching: np.ndarray  # a set: the cells that share a side or a corner with the centre
-    weights: np.ndarray
-    radii: np.ndarray  # the distance to the centre
-    distances: np.ndarray  # a row of distances for each lane
     size: int  # the number of neighbours
+    radii: np.ndarray  # [run, byte]: the sum of those cells' distances to the centre
+    pairs: np.ndarray  # [table + 256 byte + other byte]: the sum of distances between two runs
+    tables: np.ndarray  # [run * runs + other run]: where their table starts
     spread: float  # the whole window's mean distance between cells, times its mean radius
 
 
-def window_on(strip: Strip, places: np.ndarray, weights: np.ndarray) -> Window:
-    """Prepare a window whose cells lie at `places` from its centre and link with `weights`."""
-    *rows, columns = weights.shape
-    across = math.ceil(columns / _RUN) * _RUN
-    lanes = math.ceil(math.prod(rows) * across / LANES) * LANES
-    used = (np.arange(math.prod(rows))[:, None] * across + np.arange(columns)).ravel()
+@lru_cache(maxsize=2)
+def _distance_tables(packed_runs: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    places = np.frombuffer(packed_runs).reshape(-1, RUN, 3)
+    gaps = (places[:, None, 0] - places[:, 0]).reshape(-1, 3)
+    # Pairs of runs that lie alike share a table.
+    keys = np.column_stack([np.hypot(gaps[:, 0], gaps[:, 1]), gaps[:, 2]]).round(9)
+    distinct, which = np.unique(keys, axis=0, return_inverse=True)
+    along = places[0, :, 2, None] - places[0, :, 2]
+    between = np.hypot(distinct[:, 0, None, None], distinct[:, 1, None, None] + along)
+    pairs = BITS @ between.astype(np.float32) @ BITS.T
+    radii = np.linalg.norm(places, axis=-1).astype(np.float32) @ BITS.T
+    return radii, pairs.ravel(), (which.ravel() * pairs[0].size).astype(np.uint32)
+
+
+def window_on(strip: Strip, spacing: tuple[float, ...], weights: np.ndarray) -> Window:
+    """Prepare a window of the strip's reach, whose cells link with `weights`."""
+    planes, rows, columns = weights.shape
+    across = math.ceil(columns / RUN) * RUN
+    steps = np.moveaxis(np.indices((planes, rows, across)), 0, -1) - strip.reach
+    rings = abs(steps).max(axis=-1)
 
     def laid_out(values: np.ndarray, dtype: Any) -> np.ndarray:
-        out = aligned(lanes, dtype)
+        out = aligned(math.ceil(rings.size / LANES) * LANES, dtype)
         out[:] = 0
-        out[used] = values.ravel()
+        out[: rings.size].reshape(rings.shape)[..., :columns] = values[..., :columns]
         return out
 
     def as_set(chosen: np.ndarray) -> np.ndarray:
         return np.packbits(laid_out(chosen, bool), bitorder="little").view(np.uint64)
 
-    steps = np.indices(weights.shape).reshape(3, -1).T - strip.reach
-    offsets = laid_out(strip.offsets(steps), np.int64)
-    places = places.reshape(-1, 3)
-    radii = np.sqrt((places**2).sum(axis=1))
-    between = np.sqrt(sum((axis[:, None] - axis) ** 2 for axis in places.T))
-    distances = aligned(lanes * lanes, np.float32)
-    distances[:] = 0
-    distances.reshape(lanes, lanes)[np.ix_(used, used)] = between
-    size = len(places) - 1
-    return Window(
-        offsets[::_RUN].reshape(-1, LANES // _RUN).copy(),
-        offsets,
-        as_set(radii > 0),
-        as_set(abs(steps).max(axis=1) == 1),
-        laid_out(weights, np.float32),
-        laid_out(radii, np.float32),
-        distances,
-        size,
-        float(between.sum() / (size * (size + 1)) * radii.sum() / size),
-    )
+    runs, size = rings.size // RUN, weights.size - 1
+    radii, pairs, tables = _distance_tables((steps * np.array(spacing, float)).tobytes())
+    whole = as_set(rings >= 0).view(np.uint8)[:runs].astype(int)
+    between = pairs[tables + (256 * whole[:, None] + whole).ravel()].sum(dtype=float)
+    spread = between / (size * (size + 1)) * radii[range(runs), whole].sum(dtype=float) / size
+    offsets, weights = laid_out(strip.offsets(steps), np.int64), laid_out(weights, np.float32)
+    sets = as_set(rings > 0), as_set(rings == 1)
+    return Window(runs, offsets, weights, *sets, size, radii, pairs, tables, float(spread))
 
 
 @inline
-def around(cells: np.ndarray, runs: np.ndarray, group: int, cell: int) -> Any:
+def groups_in(runs: int) -> int:
+    return (runs + RUN - 1) >> 3
+
+
+@inline
+def around(cells: np.ndarray, window: Window, group: int, cell: int) -> Any:
     """A group of the window about a cell."""
+    offsets, first = window.offsets, np.uint64(group * LANES)
     return load(
         cells,
         (
-            cell + runs[group, 0],
-            cell + runs[group, 1],
-            cell + runs[group, 2],
-            cell + runs[group, 3],
-            cell + runs[group, 4],
-            cell + runs[group, 5],
-            cell + runs[group, 6],
-            cell + runs[group, 7],
+            cell + offsets[first],
+            cell + offsets[first + np.uint64(8)],
+            cell + offsets[first + np.uint64(16)],
+            cell + offsets[first + np.uint64(24)],
+            cell + offsets[first + np.uint64(32)],
+            cell + offsets[first + np.uint64(40)],
+            cell + offsets[first + np.uint64(48)],
+            cell + offsets[first + np.uint64(56)],
         ),
     )
 
 
 @inline
 def find_similar(
-    window: Window, stimulus: np.ndarray, cell: int, level: float, epsilon: float, out: np.ndarray
+    window: Window,
+    runs: int,
+    stimulus: np.ndarray,
+    cell: int,
+    level: float,
+    epsilon: float,
+    members: np.ndarray,
 ) -> int:
     """Write the set of the neighbours within `epsilon` of `level`, and return its size."""
     count = 0
-    for group in range(len(window.runs)):
-        close = abs(around(stimulus, window.runs, group, cell) - level) <= epsilon
-        out[group] = close & window.neighbours[group]
-        count += bit_count(out[group])
+    for group in range(groups_in(runs)):
+        close = abs(around(stimulus, window, group, cell) - level) <= epsilon
+        close &= window.neighbours[group]
+        members[group] = close
+        count += bit_count(close)
     return count
 
 
 @inline
-def dispersion_factor(window: Window, members: np.ndarray, count: int) -> float:
-    """The SDF of a set of two or more cells."""
-    pairs = radii = where(0, 0, 0)
-    for group in range(len(members)):
-        radii += where(members[group], load(window.radii, group * LANES), 0)
-        reached = where(0, 0, 0)
-        for other in range(group + 1):
-            if other == group:
-                reached += reached  # pairs across groups are met once, and count twice
-            left = members[other]
-            while left:
-                lane = other * LANES + lowest_bit(left)
-                reached += load(window.distances, lane * len(window.radii) + group * LANES)
-                left &= left - np.uint64(1)
-        pairs += where(members[group], reached, 0)
-    return window.spread * (count * count * (count - 1)) / (total(pairs) * total(radii))
+def _byte_of(members: np.ndarray, run: int) -> int:
+    return np.int64(members[run >> 3]) >> (8 * (run & 7)) & 255
 
 
 @inline
-def inspiring_factor(window: Window, members: np.ndarray, count: int) -> float:
-    coherence = count / window.size
-    if coherence >= HIGH_NCF:
-        return coherence / LOW_NCF
-    return dispersion_factor(window, members, count) if coherence > LOW_NCF else 0.0
+def dispersion_factor(window: Window, runs: int, members: np.ndarray, count: int) -> float:
+    """The SDF of a set of two or more cells."""
+    pairs = radii = np.float32(0)
+    for run in range(runs):
+        byte = _byte_of(members, run)
+        radii += window.radii[run, byte]
+        reached = window.pairs[window.tables[0] + 257 * byte] * np.float32(0.5)
+        for other in range(run):
+            table = window.tables[np.uint64(run * runs + other)]
+            reached += window.pairs[table + 256 * byte + _byte_of(members, other)]
+        pairs += reached
+    return window.spread * (count * count * (count - 1)) / (2 * pairs * radii)
 
 
-@kernel
+@lane_kernel
 def map_factors(
     window: Window,
     stimulus: np.ndarray,
     inside: np.ndarray,
     epsilon: float,
+    members: np.ndarray,
     maps: tuple[np.ndarray, np.ndarray, np.ndarray],
     first: int,
     last: int,
 ) -> None:
     """Write each neuron's NCF, SDF and NIF about its own level."""
-    members = np.empty(len(window.runs), np.uint64)
     for word in range(first, last):
         left = inside[word]
         while left:
             cell = word * LANES + lowest_bit(left)
-            left &= left - np.uint64(1)
-            count = find_similar(window, stimulus, cell, stimulus[cell], epsilon, members)
-            maps[0][cell] = count / window.size
-            maps[1][cell] = dispersion_factor(window, members, count) if count > 1 else 0.0
-            maps[2][cell] = inspiring_factor(window, members, count)
+            left = without_lowest(left)
+            level = stimulus[cell]
+            count = find_similar(window, window.runs, stimulus, cell, level, epsilon, members)
+            ncf = count / window.size
+            sdf = dispersion_factor(window, window.runs, members, count) if count > 1 else 0.0
+            maps[0][cell], maps[1][cell] = ncf, sdf
+            maps[2][cell] = ncf / LOW_NCF if ncf >= HIGH_NCF else sdf if ncf > LOW_NCF else 0.0

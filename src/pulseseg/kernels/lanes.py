@@ -14,8 +14,20 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from pulseseg.kernels.jit import inline, kernel
+
 LANES = 64
 _WORD = ir.IntType(LANES)
+
+
+def lane_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that allocates nothing, and so need not count references to its arrays.
+
+    Numba would otherwise count them, atomically, at each call of a helper in an inner loop.
+    """
+    compiled = kernel(function)
+    compiled.targetoptions["_nrt"] = False
+    return compiled
 
 
 class Lanes(types.Type):
@@ -107,12 +119,6 @@ def _lower_abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.call(fabs, values)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: int) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
-    run = ir.VectorType(context.get_data_type(kind.dtype), count)
-    return builder.bitcast(builder.gep(data, [index]), run.as_pointer())
-
-
 def _items(builder: Any, value: Any, kind: Any) -> list[tuple[Any, Any]]:
     """The values and types in a tuple, or those of a lone value."""
     if isinstance(kind, types.BaseTuple):
@@ -120,23 +126,27 @@ def _items(builder: Any, value: Any, kind: Any) -> list[tuple[Any, Any]]:
     return [(value, kind)]
 
 
+def _runs(context: Any, builder: Any, signature: Any, values: Any, skipped: int = 0) -> list[Any]:
+    """Pointers to the runs that a call's first two arguments, an array and starts, name."""
+    array, starts = signature.args[:2]
+    data = context.make_array(array)(context, builder, values[0]).data
+    places = [context.cast(builder, *at, types.intp) for at in _items(builder, values[1], starts)]
+    run = ir.VectorType(context.get_data_type(array.dtype), LANES // len(places))
+    return [
+        builder.bitcast(builder.gep(data, [builder.add(at, _WORD(skipped))]), run.as_pointer())
+        for at in places
+    ]
+
+
 @intrinsic
 def load(typing: Any, array: Any, starts: Any) -> Any:
     """The 64 items from a flat index on, or equal runs from each of a tuple of 2, 4 or 8."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        places = [
-            context.cast(builder, *item, types.intp) for item in _items(builder, values[1], starts)
-        ]
-        length = LANES // len(places)
-        runs = [
-            builder.load(_address(context, builder, array, values[0], place, length), align=1)
-            for place in places
-        ]
+        runs = [builder.load(at, align=1) for at in _runs(context, builder, signature, values)]
         while len(runs) > 1:
-            length *= 2
             pairs = zip(runs[::2], runs[1::2], strict=True)
-            runs = [_shuffle(builder, *pair, range(length)) for pair in pairs]
+            runs = [_shuffle(builder, *pair, range(2 * runs[0].type.count)) for pair in pairs]
         return runs[0]
 
     return Lanes(array.dtype)(array, starts), emit
@@ -148,25 +158,30 @@ def load_like(typing: Any, array: Any, start: Any, pattern: Any) -> Any:
     result = types.UniTuple(Lanes(array.dtype), len(pattern))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        places = (builder.add(values[1], _WORD(LANES * item)) for item in range(len(pattern)))
-        addresses = (_address(context, builder, array, values[0], at, LANES) for at in places)
-        return context.make_tuple(builder, result, [builder.load(at, align=1) for at in addresses])
+        items = [
+            builder.load(*_runs(context, builder, signature, values, LANES * order), align=1)
+            for order in range(len(pattern))
+        ]
+        return context.make_tuple(builder, result, items)
 
     return result(array, types.intp, pattern), emit
 
 
 @intrinsic
-def store(typing: Any, array: Any, start: Any, items: Any) -> Any:
-    """Write lanes, or a tuple of them one after another. A plain number fills 64 places."""
+def store(typing: Any, array: Any, starts: Any, items: Any) -> Any:
+    """Undo `load` or `load_like`. A plain number fills 64 places."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         for order, item in enumerate(_items(builder, values[2], items)):
-            place = builder.add(values[1], _WORD(LANES * order))
-            address = _address(context, builder, array, values[0], place, LANES)
-            builder.store(_spread(context, builder, *item, Lanes(array.dtype)), address, align=1)
+            lanes = _spread(context, builder, *item, Lanes(array.dtype))
+            runs = _runs(context, builder, signature, values, LANES * order)
+            length = LANES // len(runs)
+            for first, run in zip(range(0, LANES, length), runs, strict=True):
+                part = _shuffle(builder, lanes, lanes, range(first, first + length))
+                builder.store(part, run, align=1)
         return context.get_dummy_value()
 
-    return types.none(array, types.intp, items), emit
+    return types.none(array, starts, items), emit
 
 
 @intrinsic
@@ -185,17 +200,28 @@ def where(typing: Any, bits: Any, chosen: Any, other: Any) -> Any:
 
 
 @intrinsic
-def total(typing: Any, lanes: Any) -> Any:
-    """The sum of float lanes, by halves."""
+def totals(typing: Any, one: Any, other: Any) -> Any:
+    """The sums of two sets of float lanes, which cost little more than one."""
+    result = types.UniTuple(one.dtype, 2)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        (sums,) = values
-        while (half := sums.type.count // 2) > 0:
-            halves = range(half), range(half, 2 * half)
-            sums = builder.fadd(*(_shuffle(builder, sums, sums, picks) for picks in halves))
-        return builder.extract_element(sums, cgutils.int32_t(0))
+        def folded(sums: Any, stride: int) -> Any:
+            lower = [lane for lane in range(sums.type.count) if not lane & stride]
+            halves = lower, [lane + stride for lane in lower]
+            return builder.fadd(*(_shuffle(builder, sums, sums, picks) for picks in halves))
 
-    return lanes.dtype(lanes), emit
+        sums = _shuffle(builder, *values, range(2 * LANES))
+        while sums.type.count > 2:
+            sums = folded(sums, sums.type.count // 4)
+        items = [builder.extract_element(sums, cgutils.int32_t(lane)) for lane in (0, 1)]
+        return context.make_tuple(builder, result, items)
+
+    return result(one, other), emit
+
+
+@inline
+def total(lanes: Any) -> float:
+    return totals(lanes, lanes)[0]
 
 
 @intrinsic
@@ -232,3 +258,8 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
         return builder.cttz(*values, cgutils.false_bit)
 
     return types.int64(types.uint64), emit
+
+
+@inline
+def without_lowest(bits: int) -> int:
+    return bits & (bits - types.uint64(1))

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from pulseseg.kernels.jit import inline, kernel
-from pulseseg.kernels.lanes import LANES, load, load_like, store, where
+from pulseseg.kernels.jit import inline
+from pulseseg.kernels.lanes import LANES, lane_kernel, load, load_like, store, where
 from pulseseg.kernels.strip import Strip, aligned
 from pulseseg.kernels.synapses import Synapses, delivered, inbox_for, receive_all, synapses_of
 from pulseseg.kernels.threads import run_all
@@ -60,7 +60,7 @@ def specialised(build: Callable[[Neuron, bytes], Any], neuron: Neuron) -> Any:
     equations = marshal.dumps((code.co_code, code.co_consts, code.co_names), 2)
     function = build(register_jitable(forceinline=True)(neuron), equations)
     function.__qualname__ = f"{function.__name__}.{neuron.__module__}.{neuron.__name__}"
-    return kernel(function)
+    return lane_kernel(function)
 
 
 def _sweeper(neuron: Neuron, equations: bytes) -> Any:
@@ -124,15 +124,14 @@ class Lattice:
             for first, last in bands
         ]
         widening = [((seam, -lag), (seam, lag)) for seam, _ in bands[1:]]
-        for step in range(1, steps + 1, stride):
+
+        def sweep(ends: tuple[tuple[int, int], tuple[int, int]]) -> None:
             span = step, min(step + stride, steps + 1)
-            for parts in narrowing, widening:
-                run_all(
-                    lambda ends: self._sweep(
-                        network, inbox_for(network.synapses), lag, span, *ends
-                    ),
-                    parts,
-                )  # noqa: B023
+            self._sweep(network, inbox_for(network.synapses), lag, span, *ends)
+
+        for step in range(1, steps + 1, stride):  # noqa: B007
+            run_all(sweep, narrowing)
+            run_all(sweep, widening)
 
 
 def network_of(

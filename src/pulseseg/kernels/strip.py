@@ -17,6 +17,8 @@ from pulseseg.kernels.threads import thread_count
 _CACHE_LINE = 64
 # A kernel may read this many words beyond the cells that it needs.
 _OVERREAD = 2
+# Rows are longer than a window by this much, so runs of lanes on two rows never overlap.
+_LEAST_ROW = 24
 # Below this many words a band, waking a thread costs more than it saves.
 _LEAST_BAND = 1024
 
@@ -39,7 +41,7 @@ class Strip:
         self.shape = tuple(shape)
         self.reach = tuple(reach)
         margins = 2 if mirrored else 1
-        row = shape[2] + margins * reach[2]
+        row = max(shape[2] + margins * reach[2], 2 * reach[2] + _LEAST_ROW)
         self.strides = (row * (shape[1] + margins * reach[1]), row, 1)
         # No word depends on one further off than this.
         self.lag = math.ceil(self.offsets(reach) / LANES) + _OVERREAD

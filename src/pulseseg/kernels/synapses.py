@@ -11,25 +11,50 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pulseseg.kernels.jit import inline
-from pulseseg.kernels.lanes import LANES, load, lowest_bit, store, where, word_at, words_at
+from pulseseg.kernels.lanes import (
+    LANES,
+    load,
+    lowest_bit,
+    store,
+    where,
+    without_lowest,
+    word_at,
+    words_at,
+)
 from pulseseg.kernels.strip import Strip, aligned
 
-_PIECE, _RUN, _BYTES = 9, 16, 3
-_TABLE = 256 * _RUN
+RUN, BYTE_VALUES = 16, 256
+BITS = (np.arange(BYTE_VALUES)[:, None] >> np.arange(8) & 1).astype(np.float32)
+_PIECE, _BYTES = 9, 3
+_TABLE = BYTE_VALUES * RUN
 
 
 class Synapses(NamedTuple):
+    weights: np.ndarray  # K, made summable
+    ceiling: np.float32  # above any sum of them
     pieces: np.ndarray  # a row a piece: its first pulse's byte and bit, and its tables' start
     tables: np.ndarray
     last_byte: int  # the bits of the third byte that matter: a narrow kernel needs less cache
     strongest: np.float32  # N when every neighbour pulses
 
 
+def _ceiling_of(weights: np.ndarray) -> float:
+    """A power of two above any sum of the weights."""
+    return 2.0 ** math.frexp(1.001 * float(np.abs(weights).sum()))[1]
+
+
 def summable(weights: np.ndarray) -> np.ndarray:
     """The weights, rounded so that float32 holds any sum of them exactly, in any order."""
-    _, exponent = math.frexp(1.001 * float(np.abs(weights).sum()))
-    quantum = 2.0 ** (exponent - 24)
+    quantum = _ceiling_of(weights) / 2**24
     return (np.rint(weights / quantum) * quantum).astype(np.float32)
+
+
+def table_of(singles: np.ndarray) -> np.ndarray:
+    """Flat sums for each value of a byte, from its bits' effects on the last axis but one."""
+    sums = BITS @ singles
+    table = aligned(sums.size, np.float32)
+    table[:] = sums.ravel()
+    return table
 
 
 @lru_cache(maxsize=4)
@@ -37,12 +62,9 @@ def _tables(packed_pieces: bytes) -> tuple[np.ndarray, np.ndarray]:
     """The tables of the distinct pieces, and where each piece finds its own."""
     pieces = np.frombuffer(packed_pieces, np.float32).reshape(-1, _PIECE)
     distinct, which = np.unique(pieces, axis=0, return_inverse=True)
-    taps = np.arange(8 * _BYTES)[:, None] - np.arange(_RUN)
+    taps = np.arange(8 * _BYTES)[:, None] - np.arange(RUN)
     effects = np.where((taps >= 0) & (taps < _PIECE), distinct[:, taps % _PIECE], 0)
-    bits = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
-    tables = aligned(len(distinct) * _BYTES * _TABLE, np.float32)
-    tables[:] = (bits @ effects.reshape(-1, 8, _RUN)).ravel()
-    return tables, which.ravel() * _BYTES * _TABLE
+    return table_of(effects.reshape(-1, 8, RUN)), which.ravel() * _BYTES * _TABLE
 
 
 def synapses_of(weights: np.ndarray, strip: Strip) -> Synapses:
@@ -50,12 +72,16 @@ def synapses_of(weights: np.ndarray, strip: Strip) -> Synapses:
     planes, rows, columns = weights.shape
     across = math.ceil(columns / _PIECE)
     padded = np.zeros((planes, rows, across * _PIECE), np.float32)
-    padded[..., :columns] = summable(weights)[::-1, ::-1, ::-1]
+    rounded = np.ascontiguousarray(summable(weights))
+    padded[..., :columns] = rounded[::-1, ::-1, ::-1]
     tables, starts = _tables(padded.tobytes())
     corners = np.indices((planes, rows, across)).reshape(3, -1).T * (1, 1, _PIECE) - strip.reach
     offsets = strip.offsets(corners)
     pieces = np.column_stack([offsets >> 3, offsets & 7, starts])
-    return Synapses(pieces, tables, (1 << min(columns, _PIECE) - 1) - 1, padded.sum())
+    last_byte = (1 << min(columns, _PIECE) - 1) - 1
+    return Synapses(
+        rounded, np.float32(_ceiling_of(weights)), pieces, tables, last_byte, padded.sum()
+    )
 
 
 @inline
@@ -63,10 +89,10 @@ def _look_up(tables: np.ndarray, start: int, low: int, high: int, used: int) -> 
     return load(
         tables,
         (
-            start + (low & used) * _RUN,
-            start + (low >> 16 & used) * _RUN,
-            start + (high & used) * _RUN,
-            start + (high >> 16 & used) * _RUN,
+            start + (low & used) * RUN,
+            start + (low >> 16 & used) * RUN,
+            start + (high & used) * RUN,
+            start + (high >> 16 & used) * RUN,
         ),
     )
 
@@ -74,7 +100,7 @@ def _look_up(tables: np.ndarray, start: int, low: int, high: int, used: int) -> 
 @inline
 def received(synapses: Synapses, pulses: np.ndarray, word: int) -> Any:
     """N for the neurons of a word."""
-    pieces, tables, last_byte, _ = synapses
+    pieces, tables, last_byte = synapses.pieces, synapses.tables, synapses.last_byte
     sums = where(0, 0, 0)
     for piece in range(len(pieces)):
         byte, bit, start = (
@@ -116,7 +142,7 @@ def receive_all(
     while left:
         index = lowest_bit(left)
         store(inbox, (2 + index) * LANES, received(synapses, pulses, first + index))
-        left &= left - np.uint64(1)
+        left = without_lowest(left)
     return np.int64(mixed), np.int64(full)
 
 

@@ -4,15 +4,14 @@ import math
 
 import numpy as np
 
-from pulseseg.kernels.jit import kernel
-from pulseseg.kernels.lanes import LANES, bit_count, load, store, total, where
+from pulseseg.kernels.lanes import LANES, bit_count, lane_kernel, load, store, total, where
 from pulseseg.kernels.strip import Strip
 from pulseseg.kernels.threads import run_all
 
 LEVELS = 256
 
 
-@kernel
+@lane_kernel
 def tally_steps(frames: np.ndarray, out: np.ndarray, counting: bool, first: int, last: int) -> None:
     """Write each cell's number of pulses or, unless `counting`, the step of its first."""
     for word in range(first, last):
@@ -28,7 +27,7 @@ def tally_steps(frames: np.ndarray, out: np.ndarray, counting: bool, first: int,
                     store(out, word * LANES, where(pulses, step, tally))
 
 
-@kernel
+@lane_kernel
 def sum_under(frames: np.ndarray, stimulus: np.ndarray, sums: np.ndarray) -> None:
     """Add to `sums` the stimulus under each frame."""
     for word in range(frames.shape[1]):
@@ -38,7 +37,7 @@ def sum_under(frames: np.ndarray, stimulus: np.ndarray, sums: np.ndarray) -> Non
                 sums[step] += total(where(frames[step, word], values, 0))
 
 
-@kernel
+@lane_kernel
 def _survey(
     stimulus: np.ndarray,
     inside: np.ndarray,
@@ -62,7 +61,7 @@ def _survey(
         counts[0, 0] -= bit_count(~inside[word])
 
 
-@kernel
+@lane_kernel
 def _raise_peaks(stimulus: np.ndarray, limit: float, out: np.ndarray) -> None:
     peaks = where(0, 0, 0)
     for at in range(0, len(stimulus), LANES):

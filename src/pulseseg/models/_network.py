@@ -10,6 +10,7 @@ from pulseseg.kernels.strip import Strip
 from pulseseg.models._pulses import Pulses, check_steps
 from pulseseg.models._scene import check_number
 from pulseseg.models._stimulus import Stimulus
+from pulseseg.models._weights import LARGEST
 
 
 class Engine(Protocol):
@@ -36,10 +37,15 @@ def simulate(
     return Pulses(model, parameters, stimulus, network.frames[1:])
 
 
+def checked_gains(**gains: float) -> dict[str, float]:
+    """The same parameters, once they are known to be in range."""
+    for name, value in gains.items():
+        check_number(name, value, least=0, most=LARGEST)
+    return gains
+
+
 def checked_decays(f: float, g: float, h: float, theta0: float) -> dict[str, float]:
     """The parameters of the two cortical models, by name."""
     check_number("f", f, least=0, most=1)
     check_number("g", g, least=0, most=1)
-    check_number("h", h, least=0)
-    check_number("theta0", theta0, least=0)
-    return {"f": f, "g": g, "h": h, "theta0": theta0}
+    return {"f": f, "g": g, **checked_gains(h=h, theta0=theta0)}

@@ -10,6 +10,7 @@ from pulseseg.kernels.capture import Rule, capture
 from pulseseg.kernels.inspiring import Window, map_factors, window_on
 from pulseseg.kernels.noise import survey_levels
 from pulseseg.kernels.threads import run_all
+from pulseseg.models._network import checked_gains
 from pulseseg.models._pulses import Pulses, check_steps
 from pulseseg.models._scene import Scene, check_number
 from pulseseg.models._stimulus import Stimulus, scene_in_memory, stimulus_of
@@ -20,8 +21,8 @@ from pulseseg.models._weights import inverse_distance, reach_of, window
 _DEVIATIONS, _FLOOR = 1.2, 0.04
 # More than float32's error in S, so that a difference of exactly ε gray levels counts as similar.
 _ROUNDING = 3e-7
-# The SDF keeps the distance between every two cells.
-_MOST_CELLS = 1400
+# The SDF's tables grow with the window, and its cost with the square of that.
+_MOST_RADIUS, _MOST_CELLS = 11, 15**3
 
 
 class NifMaps(NamedTuple):
@@ -35,12 +36,13 @@ class NifMaps(NamedTuple):
 def _prepared(
     scene: Scene, radius: int, in_range: tuple[float, float] | None
 ) -> tuple[Stimulus, Window]:
+    check_number("radius", radius, least=1, most=_MOST_RADIUS, whole=True)
     places = window(scene, radius, _MOST_CELLS)
     stimulus = stimulus_of(scene, reach_of(places), in_range, mirrored=True)
     if scene.mask is not None:
         stimulus.strip.view(stimulus.cells)[~scene.mask] = np.nan  # similar to nothing
     stimulus.strip.mirror(stimulus.cells)
-    return stimulus, window_on(stimulus.strip, places, inverse_distance(places))
+    return stimulus, window_on(stimulus.strip, scene.spacing, inverse_distance(places))
 
 
 def _tolerance(stimulus: Stimulus, epsilon: float | None) -> tuple[float, np.float32]:
@@ -112,9 +114,7 @@ def nipcnn(
     >>> models.nipcnn(image).first_fire[0]
     array([10, 10, 10, 10, 22, 22, 22, 22], dtype=uint8)
     """
-    gains = {"beta": beta, "v_l": v_l, "v_theta": v_theta}
-    for name, value in gains.items():
-        check_number(name, value, least=0)
+    gains = checked_gains(beta=beta, v_l=v_l, v_theta=v_theta)
     check_number("tau_theta", tau_theta, above=0)
     if max_substeps is not None:
         check_number("max_substeps", max_substeps, least=0, most=2**31, whole=True)
@@ -166,7 +166,15 @@ def nif_maps(
     strip, cells, inside = stimulus.strip, stimulus.cells, stimulus.inside
     maps = tuple(strip.cells(np.float32, 0) for _ in NifMaps._fields)
     run_all(
-        lambda band: map_factors(neighbourhood, cells, inside, tolerance, maps, *band),
+        lambda band: map_factors(
+            neighbourhood,
+            cells,
+            inside,
+            tolerance,
+            np.empty_like(neighbourhood.neighbours),
+            maps,
+            *band,
+        ),
         strip.bands(),
     )
     return NifMaps(*(scene.as_given(strip.view(factor).copy()) for factor in maps))

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pulseseg.kernels.fast_linking import FastLattice
 from pulseseg.kernels.lanes import where
 from pulseseg.kernels.lattice import Lattice
-from pulseseg.models._network import simulate
+from pulseseg.models._network import checked_gains, simulate
 from pulseseg.models._pulses import Pulses
 from pulseseg.models._scene import check_number
 from pulseseg.models._stimulus import scene_in_memory, stimulus_of
@@ -27,14 +27,14 @@ def _neuron(constants: Any, state: Any, S: Any, N: Any) -> Any:
 
 
 @FastLattice
-def _fast_neuron(constants: Any, state: Any, S: Any, N: Any) -> Any:
-    # This step's pulses link at once, but feed only the next step.
+def _fast_neuron(constants: Any, state: Any, S: Any, N: Any, Y: Any) -> Any:
     beta, f, h, g, v_f, v_l, v_theta = constants
-    carried, L, theta = state
-    F = carried + S
-    L = h * L + v_l * N
-    Y = F * (1 + beta * L) > theta
-    return Y, (f * F + v_f * N, L, g * theta + where(Y, v_theta, 0))
+    F, L, theta = state
+    F = f * F + v_f * N + S
+    L = h * (L + v_l * N)
+    theta = g * theta + where(Y, v_theta, 0)
+    # F (1 + beta (L + v_l N)) > theta, solved for this step's N.
+    return (theta - F * (1 + beta * L)) / (F * (beta * v_l)), (F, L, theta)
 
 
 def pcnn(
@@ -103,11 +103,9 @@ def pcnn(
     array([[7, 7, 0]], dtype=uint8)
     """
     times = {"tau_f": tau_f, "tau_l": tau_l, "tau_theta": tau_theta}
-    gains = {"beta": beta, "v_f": v_f, "v_l": v_l, "v_theta": v_theta}
+    gains = checked_gains(beta=beta, v_f=v_f, v_l=v_l, v_theta=v_theta)
     for name, value in times.items():
         check_number(name, value, above=0)
-    for name, value in gains.items():
-        check_number(name, value, least=0)
     scene = scene_in_memory(image, mask, spacing)
     if kernel is None:
         weights = inverse_distance(window(scene, radius))
@@ -123,6 +121,6 @@ def pcnn(
         stimulus_of(scene, reach_of(weights), in_range),
         weights,
         constants=(beta, f, h, g, v_f, v_l, v_theta),
-        start=(0, 0, g * v_theta),
+        start=(0, 0, v_theta if fast_linking else g * v_theta),
         steps=steps,
     )

@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 from pulseseg.kernels.lanes import where
 from pulseseg.kernels.lattice import Lattice
 from pulseseg.kernels.tallies import LEVELS, brightest_below, survey_stimulus
-from pulseseg.models._network import simulate
+from pulseseg.models._network import checked_gains, simulate
 from pulseseg.models._pulses import Pulses
-from pulseseg.models._scene import check_number
 from pulseseg.models._stimulus import Stimulus, scene_in_memory, stimulus_of
 from pulseseg.models._weights import nearest_neighbours, reach_of
 
@@ -107,9 +106,7 @@ def spcnn(
     array([[ True,  True, False, False]])
     """
     options = {"alpha_f": alpha_f, "beta": beta, "v_e": v_e, "alpha_e": alpha_e}
-    given = {name: value for name, value in options.items() if value is not None}
-    for name, value in given.items():
-        check_number(name, value, least=0)
+    given = checked_gains(**{name: value for name, value in options.items() if value is not None})
     scene = scene_in_memory(image, mask, spacing)
     weights = nearest_neighbours(scene)
     stimulus = stimulus_of(scene, reach_of(weights), in_range)

@@ -82,8 +82,8 @@ def stimulus_of(
     strip = Strip(scene.image.shape, reach, mirrored=mirrored)
     cells = strip.cells(np.float32, 0)
     # Float32 would lose a narrow range that lies far from 0, and overflow on a huge one.
-    single = np.can_cast(scene.image.dtype, np.float32) and np.float32(low) == low and high < 1e30
-    dtype = np.float32 if single else np.float64
+    single = np.can_cast(scene.image.dtype, np.float32) and max(-low, high) < 1e30
+    dtype = np.float32 if single and float(np.float32(low)) == low else np.float64
     needs_clipping = scene.image.dtype != np.uint8 or (low, high) != (0, 255)
 
     def fill(tile: Tile, image: np.ndarray, mask: np.ndarray | None, out: np.ndarray) -> None:

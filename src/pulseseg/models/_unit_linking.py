@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 
 from pulseseg.kernels.lanes import where
 from pulseseg.kernels.lattice import Lattice
-from pulseseg.models._network import simulate
+from pulseseg.models._network import checked_gains, simulate
 from pulseseg.models._pulses import Pulses
-from pulseseg.models._scene import check_number
 from pulseseg.models._stimulus import scene_in_memory, stimulus_of
 from pulseseg.models._weights import reach_of, window
 
@@ -74,9 +73,7 @@ def unit_linking(
     >>> models.unit_linking([[0.95, 0.8, 0.35]], alpha=0.1, steps=10).first_fire
     array([[2, 3, 8]], dtype=uint8)
     """
-    parameters = {"beta": beta, "alpha": alpha, "v_theta": v_theta, "theta0": theta0}
-    for name, value in parameters.items():
-        check_number(name, value, least=0)
+    parameters = checked_gains(beta=beta, alpha=alpha, v_theta=v_theta, theta0=theta0)
     scene = scene_in_memory(image, mask, spacing)
     weights = np.ones(window(scene, 1).shape[:3])
     return simulate(

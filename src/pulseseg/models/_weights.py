@@ -7,6 +7,8 @@ import numpy as np
 
 from pulseseg.models._scene import Scene, check_number
 
+# No weight or gain may be larger, so that their products fit in float32.
+LARGEST = 1e9
 _MOST_WEIGHTS = 20_000
 
 
@@ -49,8 +51,8 @@ def bell(scene: Scene, falloff: float) -> np.ndarray:
 
 def given_weights(scene: Scene, kernel: Any) -> np.ndarray:
     weights = np.asarray(kernel)
-    if weights.dtype.kind not in "buif" or not np.isfinite(weights).all():
-        raise ValueError("kernel must hold finite real numbers")
+    if weights.dtype.kind not in "buif" or not (abs(weights * 1.0) <= LARGEST).all():
+        raise ValueError(f"kernel must hold finite real numbers, none larger than {LARGEST:g}")
     if weights.ndim != scene.ndim or not all(length % 2 for length in weights.shape):
         raise ValueError(
             f"kernel must have {scene.ndim} axes of odd length, but its shape is {weights.shape}"
