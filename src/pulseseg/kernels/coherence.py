@@ -45,11 +45,13 @@ def feeding_halo(window: Window, rounds: int = 3) -> tuple[int, ...]:
     return planes, rows + 1, columns + 1
 
 
-def padded(block: np.ndarray, reach: Sequence[int]) -> np.ndarray:
-    """The block inside a border of NaN."""
+def framed(block: np.ndarray, reach: Sequence[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The block inside a border of NaN, flat; where each row starts; and each axis's stride."""
     frame = np.full(np.add(block.shape, np.multiply(reach, 2)), np.nan, np.float32)
     frame[tuple(slice(r, r + length) for r, length in zip(reach, block.shape, strict=True))] = block
-    return frame
+    strides = np.array(frame.strides) // frame.itemsize
+    planes, rows = (np.arange(block.shape[axis]) * strides[axis] for axis in range(2))
+    return frame.ravel(), np.add.outer(planes + strides @ reach, rows).ravel(), strides
 
 
 @inline
@@ -149,18 +151,13 @@ def coherent_mean(
 
     Neighbours beyond the block or outside the mask are not similar.
     """
-    reach = reach_of(window)
-    frame = padded(block, reach)
-    strides = np.array(frame.strides) // frame.itemsize
-    planes, rows, columns = block.shape
-    starts = np.add.outer(np.arange(planes) * strides[0], np.arange(rows) * strides[1]).ravel()
+    frame, starts, strides = framed(block, reach_of(window))
     # The last group is filled with the centre itself, which the kernel does not count.
     groups = np.zeros((-(-len(window) // _GROUP), _GROUP), np.int64)
     groups.flat[: len(window)] = np.reshape(window, (-1, 3)) @ strides
-    means, ncf = np.empty((2, planes * rows, columns), np.float32)
+    means, ncf = np.empty((2, starts.size, block.shape[2]), np.float32)
     neighbours = np.float32(len(window))
-    starts += strides @ reach
-    _round(frame.ravel(), starts, groups, neighbours, np.float32(epsilon), means, ncf)
+    _round(frame, starts, groups, neighbours, np.float32(epsilon), means, ncf)
     return means.reshape(block.shape), ncf.reshape(block.shape)
 
 

@@ -1,16 +1,13 @@
 """Divide an image into connected regions."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pulseseg.kernels.absorbing import absorb_small
-from pulseseg.kernels.coherence import coherent_feeding, feeding_halo, float_block, window_of
-from pulseseg.kernels.components import find_patches
-from pulseseg.kernels.noise import survey_levels
-from pulseseg.models._scene import check_choice, scene_of
+from pulseseg.models._scene import check_choice, check_number, scene_of
+from pulseseg.tasks.oscillator_regions import oscillator_regions
+from pulseseg.tasks.wave_regions import wave_regions
 
 
 def regions(
@@ -28,29 +25,90 @@ def regions(
     epsilon: float | None = None,
     linking: bool = True,
 ) -> Any:
-    """Label connected regions from 1, in scan order."""
+    """Divide a whole image into connected regions.
+
+    Parameters
+    ----------
+    image : (M, N[, C]) or (P, M, N[, C]) array of real numbers
+        A picture or a volume, at any scale and offset.
+    method : {"waves", "oscillators"}
+        "waves" finds what a person would outline, by edges, gray level, colour and texture.
+        "oscillators" finds patches of a few gray classes, which suits CT.
+    detail : float from 0 to 1
+        Coarse to fine. Each region lies within one region of any lower detail. Waves only.
+    n_regions : int, optional
+        Stop at this many regions, whatever `detail` is. There are fewer if the image has no
+        more to offer, and more if the mask has more parts. Waves only.
+    window : (low, high), optional
+        The gray levels that matter; those beyond count as the nearer end.
+    min_size : int, optional
+        The fewest pixels in a region. Set it to find small regions in an image of many
+        megapixels, where the default is about 1/25,000 of the image.
+    mask : (M, N) or (P, M, N) array of bool, optional
+        The pixels to divide. The others may hold anything, NaN included.
+    spacing : float or sequence of float, optional
+        A pixel's side along each spatial axis.
+    channel_axis : int, optional
+        The axis of colour or other channels.
+    noise : float, optional
+        The noise's standard deviation in gray units; estimated by default.
+    epsilon : float, optional
+        The gray difference up to which neighbours are alike; 1.5 `noise` by default, with a floor
+        on clean images. Lower it to keep fainter edges.
+    linking : bool
+        False lets each neuron fire on its own gray level alone, which shows what the waves
+        contribute. Waves only.
+
+    Returns
+    -------
+    (M, N) or (P, M, N) array of int32
+        Labels from 1 in scan order, each connected through faces; 0 outside the mask.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> image = np.random.default_rng(0).normal(100, 20, (120, 120))
+    >>> image[30:90, 30:90] += 80
+    >>> regions(image)[::50, ::50]
+    array([[1, 1, 1],
+           [1, 2, 1],
+           [1, 1, 1]], dtype=int32)
+    """
     return segment(**locals())[0]
 
 
-def segment(image: Any, **options: Any) -> tuple[Any, dict[str, float | str]]:
-    """The labels that `regions` gives for these options, and what it estimated on the way."""
-    options = (regions.__kwdefaults__ or {}) | options
-    check_choice("method", options["method"], ("waves", "oscillators"))
-    scene = scene_of(image, **{name: options[name] for name in ("mask", "spacing", "channel_axis")})
-    gray = scene.image if scene.image.ndim == 3 else scene.image.mean(axis=3)
-    levels = survey_levels(scene.tiling, gray, scene.mask)
-    ball = window_of(scene.tiling.shape, scene.spacing)
-    tiles = scene.tiling.cut(feeding_halo(ball))
-    classes = scene.tiling.paint(
-        partial(_classes, levels, ball), tiles, gray, scene.mask, dtype="i4"
-    )
-    patches = find_patches(scene.tiling, classes)
-    numbers, _ = absorb_small(patches, options["min_size"] or 50, np.arange(4))
-    return scene.as_given(patches.paint(numbers + 1)), {"noise": levels.noise}
+def _check(options: dict[str, Any]) -> None:
+    check_number("detail", options["detail"], least=0, most=1)
+    for name in ("n_regions", "min_size"):
+        if options[name] is not None:
+            check_number(name, options[name], least=1, whole=True)
+    for name in ("noise", "epsilon"):
+        if options[name] is not None:
+            check_number(name, options[name], least=0)
+    if (window := options["window"]) is not None:
+        if np.shape(window) != (2,):
+            raise ValueError(f"window must be (low, high), not {window!r}")
+        check_number("the window's low end", window[0])
+        check_number("the window's high end", window[1], above=window[0])
+        options["window"] = tuple(map(float, window))
+    if options["n_regions"] is not None and not options["linking"]:
+        raise ValueError("n_regions needs linking, which is what joins regions")
 
 
-def _classes(levels: Any, ball: Any, tile: Any, image: Any, mask: Any) -> np.ndarray:
-    fed = coherent_feeding(float_block(image, mask), 1.5 * levels.noise, ball)[0][tile.inner]
-    return np.where(
-        np.isnan(fed), -1, np.digitize(fed, np.linspace(levels.low, levels.high, 5)[1:4])
-    )
+def segment(image: Any, **given: Any) -> tuple[Any, dict[str, float | str]]:
+    """The labels that `regions` gives for these options, and the values that it used."""
+    defaults = regions.__kwdefaults__ or {}
+    options = defaults | given
+    method = options.pop("method")
+    check_choice("method", method, ("waves", "oscillators"))
+    _check(options)
+    layout = {name: options.pop(name) for name in ("mask", "spacing", "channel_axis")}
+    scene = scene_of(image, **layout)
+    if method == "waves":
+        labels, estimates = wave_regions(scene, **options)
+    else:
+        for name in ("detail", "n_regions", "linking"):
+            if options.pop(name) != defaults[name]:
+                raise ValueError(f"{name} is an option of the method waves, not of oscillators")
+        labels, estimates = oscillator_regions(scene, **options)
+    return scene.as_given(labels), estimates

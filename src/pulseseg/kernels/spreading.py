@@ -1,0 +1,169 @@
+"""Waves that spread from the most coherent neurons, and sums over the waves and their borders.
+
+Blocks are as in `coherence`. Waves are numbered from 0 in scan order, with -1 outside the mask.
+"""
+
+import numpy as np
+
+from pulseseg.kernels.coherence import framed
+from pulseseg.kernels.forest import number_sets, unite
+from pulseseg.kernels.graph import Borders
+from pulseseg.kernels.jit import kernel
+
+
+def _reach(shape: tuple[int, ...]) -> list[int]:
+    return [int(length > 1) for length in shape]
+
+
+@kernel
+def _differ(frame: np.ndarray, starts: np.ndarray, stride: int, out: np.ndarray) -> None:
+    for row in range(starts.size):
+        start, slopes = starts[row], out[row]
+        before, centres, after = frame[start - stride :], frame[start:], frame[start + stride :]
+        for x in range(slopes.size):
+            a, centre, b = before[x], centres[x], after[x]
+            rise = (b if b == b else centre) - (a if a == a else centre)
+            slopes[x] = rise * np.float32(0.5) if centre == centre else centre
+
+
+def gradient(block: np.ndarray) -> np.ndarray:
+    """Central differences along each axis longer than 1. A missing neighbour is the centre."""
+    reach = _reach(block.shape)
+    frame, starts, strides = framed(block, reach)
+    slopes = np.empty((sum(reach), starts.size, block.shape[2]), np.float32)
+    for stride, out in zip(strides[np.flatnonzero(reach)], slopes, strict=True):
+        _differ(frame, starts, stride, out)
+    return slopes.reshape(-1, *block.shape)
+
+
+@kernel
+def _follow(
+    unrest: np.ndarray, feeding: np.ndarray, starts: np.ndarray, steps: np.ndarray, out: np.ndarray
+) -> None:
+    """Note for each neuron the step to the most similar of the neighbours that fire before it."""
+    columns = out.shape[1]
+    gaps, least = np.empty(columns, np.float32), np.empty(columns, np.float32)
+    for row in range(starts.size):
+        start, chosen = starts[row], out[row]
+        for x in range(columns):
+            least[x], chosen[x] = np.inf, 0
+        for step in range(len(steps)):
+            other, move = start + steps[step, 0], np.int32(steps[step, 1])
+            own, theirs = unrest[start:], unrest[other:]
+            for x in range(columns):
+                earlier = (theirs[x] < own[x]) | ((theirs[x] == own[x]) & (move < 0))
+                gaps[x] = np.float32(0) if earlier else np.float32(np.inf)
+            for channel in range(len(feeding)):
+                own, theirs = feeding[channel, start:], feeding[channel, other:]
+                for x in range(columns):
+                    gaps[x] += abs(own[x] - theirs[x])
+            for x in range(columns):
+                chosen[x] = move if gaps[x] < least[x] else chosen[x]
+                least[x] = gaps[x] if gaps[x] < least[x] else least[x]
+
+
+@kernel
+def _number(moves: np.ndarray, outside: np.ndarray, waves: np.ndarray) -> int:
+    """Number the trees of moves. Node 0 stands for all that is outside the mask."""
+    for at in range(moves.size):
+        waves[at + 1] = 0 if outside[at] else waves[at + 1 + min(moves[at], 0)]
+    for at in range(moves.size):
+        if moves[at] > 0:
+            unite(waves, at + 1, at + 1 + moves[at])
+    return number_sets(waves) - 1
+
+
+def spread_waves(feeding: list[np.ndarray], unrest: np.ndarray) -> tuple[np.ndarray, int]:
+    """Each neuron's wave, and the number of waves.
+
+    Neurons fire in order of rising `unrest`, equals in scan order. Each joins the wave of the
+    fired neighbour whose feeding is most like its own, or starts one if no neighbour has fired.
+    """
+    reach = _reach(unrest.shape)
+    frame, starts, strides = framed(unrest, reach)
+    moves = np.array([unrest[0].size, unrest.shape[2], 1])
+    steps = np.column_stack([strides, moves])[np.flatnonzero(reach)]
+    channels = np.stack([framed(channel, reach)[0] for channel in feeding])
+    chosen = np.empty((starts.size, unrest.shape[2]), np.int32)
+    _follow(frame, channels, starts, np.vstack([-steps, steps]), chosen)
+    waves = np.arange(unrest.size + 1, dtype=np.int32)
+    count = _number(chosen.ravel(), np.isnan(unrest).ravel(), waves)
+    return (waves[1:] - 1).reshape(unrest.shape), count
+
+
+@kernel
+def _add_up(waves: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    for at in range(waves.size):
+        sums[np.uint32(waves[at] + 1)] += values[at]
+
+
+def wave_sums(waves: np.ndarray, count: int, block: np.ndarray) -> np.ndarray:
+    """The sum of the block over each wave."""
+    sums = np.zeros(count + 1)
+    _add_up(waves.ravel(), block.ravel(), sums)
+    return sums[1:]
+
+
+@kernel
+def _tally(waves: np.ndarray, shares: np.ndarray, counts: np.ndarray) -> None:
+    top = np.float32(counts.shape[1] - 1)
+    for at in range(waves.size):
+        if waves[at] >= 0:
+            place = min(max(shares[at] * top, np.float32(0)), top - np.float32(1e-3))
+            wave, step = np.uint32(waves[at]), np.uint32(place)
+            late = place - np.float32(step)
+            counts[wave, step] += np.float32(1) - late
+            counts[wave, step + np.uint32(1)] += late
+
+
+def wave_histograms(waves: np.ndarray, count: int, shares: np.ndarray, steps: int) -> np.ndarray:
+    """Each wave's counts at even steps from 0 to 1. A value is split between the nearest two."""
+    counts = np.zeros((count, steps), np.float32)
+    _tally(waves.ravel(), shares.ravel(), counts)
+    return counts
+
+
+@kernel
+def _list_faces(
+    waves: np.ndarray,
+    block: np.ndarray,
+    area: float,
+    ends: np.ndarray,
+    sums: np.ndarray,
+    rims: np.ndarray,
+) -> int:
+    """List the faces along the middle axis between two waves, and add up those on the rim."""
+    count, length, lines = 0, waves.shape[1], waves.shape[2]
+    for outer in range(len(waves)):
+        here, values = waves[outer].ravel(), block[outer].ravel()
+        for line in range(lines):
+            rims[here[line]] += area
+            rims[here[(length - 1) * lines + line]] += area
+        there, next_values = here[lines:], values[lines:]
+        for at in range(there.size):
+            one, other = here[at], there[at]
+            if (one ^ other) < 0:
+                rims[max(one, other)] += area
+                continue
+            ends[count, 0], ends[count, 1] = one, other
+            sums[count, 0], sums[count, 1] = area, area * (values[at] + next_values[at]) / 2
+            count += one != other
+    return count
+
+
+def wave_borders(
+    waves: np.ndarray, count: int, block: np.ndarray, areas: np.ndarray
+) -> tuple[Borders, np.ndarray]:
+    """The waves' borders, with the block summed along them; and each wave's share of the rim.
+
+    `areas` are those of the faces across each axis. The rim is the image's or the mask's edge.
+    """
+    axes = np.flatnonzero(_reach(waves.shape))
+    room = 1 + sum(np.count_nonzero(np.diff(waves, axis=axis)) for axis in axes)
+    ends, sums, rims = np.empty((room, 2), np.int32), np.empty((room, 2)), np.zeros(count + 1)
+    listed = 0
+    for axis in axes:
+        shape = (np.prod(waves.shape[:axis], dtype=int), waves.shape[axis], -1)
+        lines = waves.reshape(shape), block.reshape(shape)
+        listed += _list_faces(*lines, areas[axis], ends[listed:], sums[listed:], rims)
+    return Borders(ends[:listed], sums[:listed]).between(np.arange(count), count), rims[:-1]

@@ -1,0 +1,138 @@
+"""Regions from coherent waves: fire them on a grid of cells, couple them, and paint the pixels."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pulseseg.kernels.absorbing import absorb_small
+from pulseseg.kernels.cells import Cells, box_of
+from pulseseg.kernels.components import find_patches
+from pulseseg.kernels.forest import linked_sets
+from pulseseg.kernels.locking import Waves, lock_waves
+from pulseseg.kernels.noise import survey_levels
+from pulseseg.kernels.spreading import wave_sums
+from pulseseg.kernels.tiles import Tiling
+from pulseseg.models._scene import Scene
+from pulseseg.tasks.wave_traits import fire_waves
+
+# The grid's usual limits, for a picture and a volume, and the most that `min_size` can ask for.
+_CELLS_2D, _CELLS_3D, _MOST_CELLS = 640**2, 128**3, 2**23
+_LEAST_CELLS = 16  # in a region
+# Epsilon is so many noise deviations, and on a clean image at least a share of the range.
+_DEVIATIONS, _LEAST_EPSILON = 1.5, 0.04
+# The natural logarithm of the coupling at detail 0 and at detail 1.
+_COARSEST, _FINEST = -3.5, -20.5
+# Gray levels are rounded to this share of the range, so that a float's last bits break no tie.
+_QUANTUM = 2.0**-14
+_FAR_OUT = 1e6  # ranges; the squares of values beyond it would overflow
+
+
+def _grid(scene: Scene, box: list[range], min_size: int | None) -> tuple[Cells, float]:
+    """The finest grid of nearly cubic cells within the limit, and the cells in a unit of area."""
+    pixels = math.prod(map(len, box))
+    usual = _CELLS_3D if min(map(len, box)) > 1 else _CELLS_2D
+    limit = usual if min_size is None else max(usual, _LEAST_CELLS * pixels / min_size)
+    sides = [1, 1, 1]
+    while True:
+        cells = Cells(scene.tiling, tuple(at[::side] for at, side in zip(box, sides, strict=True)))
+        if math.prod(cells.shape) <= min(limit, _MOST_CELLS):
+            return cells, usual
+        widths = np.where(np.array(cells.shape) > 1, np.add(sides, 1) * scene.spacing, np.inf)
+        sides = np.add(sides, widths <= 1.01 * widths.min()).tolist()
+
+
+def _range_of(means: np.ndarray) -> tuple[float, float]:
+    inside = ~np.isnan(means[0])
+    surveys = [survey_levels(Tiling(inside.shape), channel, inside) for channel in means]
+    low, high = min(survey.low for survey in surveys), max(survey.high for survey in surveys)
+    return (low, high) if low < high else (np.nanmin(means), np.nanmax(means))
+
+
+def _shares(low: float, high: float, clip: bool, block: np.ndarray) -> np.ndarray:
+    """The block as float32, with `low` at 0 and `high` at 1."""
+    with np.errstate(invalid="ignore", over="ignore"):  # anything may lie outside the mask
+        shares = np.subtract(block, low, dtype=np.result_type(block, np.float32), order="C")
+        shares /= (high - low or 1) * _QUANTUM
+        np.rint(shares, out=shares)
+        shares *= _QUANTUM
+    np.clip(shares, *((0, 1) if clip else (-_FAR_OUT, _FAR_OUT)), out=shares)
+    return shares.astype(np.float32, copy=False)
+
+
+def _coupled(waves: Waves, least: float, detail: float, n_regions: int | None) -> np.ndarray:
+    """Each wave's region, when the coupling stops at this detail or count."""
+    count = len(waves.sums)
+    strongest = math.exp(_COARSEST + detail * (_FINEST - _COARSEST))
+    pairs = [np.empty((2, 0), np.int32)]
+    for couplings, *ends in lock_waves(waves, least, math.exp(_FINEST - 1)):
+        if n_regions is None:
+            taken = int(np.count_nonzero(couplings <= strongest))
+        else:
+            taken = max(count - n_regions, int(np.count_nonzero(couplings == 0)))
+        pairs.append(np.array(ends)[:, :taken])
+        if taken < couplings.size:
+            break
+        count -= couplings.size
+    return linked_sets(len(waves.sums), *np.hstack(pairs))[0]
+
+
+def _unlinked(shares: np.ndarray, least: float, detail: float) -> np.ndarray:
+    """The patches, from 0, of cells that fire in the same step when no neuron hears another."""
+    steps, gray = round(2 ** (4 * detail)), shares.mean(axis=0)
+    fired = np.where(np.isnan(gray), -1, np.clip(gray * steps, 0, steps - 1)).astype(np.int32)
+    patches = find_patches(Tiling(gray.shape), fired)
+    return patches.paint(absorb_small(patches, least, np.arange(steps))[0] + 1) - 1
+
+
+def wave_regions(
+    scene: Scene,
+    *,
+    detail: float,
+    n_regions: int | None,
+    window: tuple[float, float] | None,
+    min_size: int | None,
+    noise: float | None,
+    epsilon: float | None,
+    linking: bool,
+) -> tuple[Any, dict[str, float | str]]:
+    """The (plane, row, column) labels, and the values used."""
+    tiling, image, mask = scene.tiling, scene.image, scene.mask
+    if not all(box := box_of(tiling, mask)):
+        return tiling.paint(lambda tile, none: none, tiling.cut(), mask, dtype=np.int32), {}
+    cells, field = _grid(scene, box, min_size)
+    means = cells.means(image, mask)
+    low, high = window or _range_of(means)
+    scaled = partial(_shares, low, high, window is not None)
+    shares = scaled(means)
+    inside = ~np.isnan(shares[0])
+
+    # Averaging a cell's pixels has taken out part of their noise.
+    pixels = math.prod(cells.sides)
+    gray_unit = (high - low or 1) * math.sqrt(pixels)
+    if noise is None:
+        surveys = [survey_levels(Tiling(cells.shape), channel, inside) for channel in shares]
+        noise = gray_unit * float(np.mean([survey.noise for survey in surveys]))
+    if epsilon is None:
+        epsilon = max(_DEVIATIONS * noise, _LEAST_EPSILON * gray_unit)
+    least = _LEAST_CELLS if min_size is None else min_size / pixels
+
+    if linking:
+        spacing = np.multiply(cells.sides, scene.spacing)
+        field = min(field, np.count_nonzero(inside))
+        labels, waves = fire_waves(shares, epsilon / gray_unit, tuple(spacing.tolist()), field)
+        classes = _coupled(waves, least, detail, n_regions)
+    else:
+        labels = _unlinked(shares, least, detail)
+        classes = np.arange(labels.max() + 1)
+
+    blocks = (inside.astype(np.float32), *shares)
+    sizes, *sums = (wave_sums(labels, classes.size, block) for block in blocks)
+    levels = np.transpose(sums / sizes)
+    painted = cells.enlarged(labels, levels, classes, image, mask, scaled, _LEAST_EPSILON**2)
+    patches = find_patches(tiling, painted)
+    # Only here are sizes exact, and a mask may have cut slivers off the cells along its edge.
+    exact_least = min_size or _LEAST_CELLS * pixels // 4
+    numbers, _ = absorb_small(patches, exact_least, np.zeros(classes.size))
+    return patches.paint(numbers + 1), {"noise": noise, "epsilon": epsilon, "cell": pixels}
