@@ -1,7 +1,7 @@
 """The command `compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option, echo
 
@@ -74,7 +74,7 @@ def compare(
     from pulseseg.models._scene import scene_of
     from pulseseg.tasks.comparison import SCORES, Baselines, task_for
     from pulseseg.tasks.foreground import segment
-    from pulseseg.viz.colours import backdrop, plane_of
+    from pulseseg.viz.colours import backdrop, thinned_plane
     from pulseseg.viz.sheet import result_sheet
 
     picture = read_input(input, channel=channel, axes=axes, mask=mask, spacing=spacing)
@@ -83,13 +83,13 @@ def compare(
     true = None if truth is None else _read_truth(truth, picture)
     chosen = task or ("foreground" if true is None else task_for(true))
 
-    where = {"mask": picture.mask, "spacing": picture.spacing}
+    where: dict[str, Any] = {"mask": picture.mask, "spacing": picture.spacing}
     options = {**where, "channel_axis": picture.channel_axis}
     ours, estimates = segment(picture.pixels, polarity=polarity, **options)
     if chosen != "foreground":
         options |= {"polarity": polarity} if chosen == "objects" else {}
         ours = getattr(pulseseg, chosen)(picture.pixels, **options)
-    scene = scene_of(picture.gray(), mask=picture.mask, spacing=picture.spacing)
+    scene = scene_of(picture.gray(), **where)
     others = Baselines(scene, chosen, dark=estimates["polarity"] == "dark")
     enclosed, edges = others.gaussian_edges(sigma)
     level = None if threshold is None else picture.seen((threshold,))[0]
@@ -115,8 +115,7 @@ def compare(
             name = f"{name}\n{figure}"
         panels[name] = edges if answer is enclosed else answer
 
-    every = slice(None, None, -(-max(picture.shape[-2:]) // _LONGEST_SIDE))
-    shown = (*plane_of(picture.shape, plane), every, every)
+    shown = thinned_plane(picture.shape, plane, _LONGEST_SIDE)
     plain = np.asarray(backdrop(picture.pixels[shown], picture.channel_axis))
     sheet = result_sheet(plain, {name: panel[shown] for name, panel in panels.items()})
     files.other(output, lambda draft: sheet.savefig(draft, dpi=150))

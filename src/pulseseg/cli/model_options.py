@@ -8,8 +8,6 @@ from typer import Option
 from pulseseg.cli.options import numbers_in
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from pulseseg.io.picture import Picture
 
 
@@ -37,14 +35,6 @@ InRange = Annotated[
         "within that; else the image's own]",
     ),
 ]
-
-
-def gray_of(picture: "Picture") -> "np.ndarray":
-    """The picture in gray. Colour keeps its type, since that says what white is."""
-    gray = picture.gray()
-    if picture.channel_axis is None or picture.pixels.dtype.kind == "f":
-        return gray
-    return gray.round().astype(picture.pixels.dtype)
 
 
 def range_of(picture: "Picture", in_range: str | None) -> Any:

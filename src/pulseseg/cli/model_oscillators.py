@@ -13,7 +13,6 @@ from pulseseg.cli.model_options import (
     Plane,
     Plot,
     file_option,
-    gray_of,
     output_option,
     range_of,
     split_gif,
@@ -60,9 +59,10 @@ def multiscale(
 
     from pulseseg import models, viz
     from pulseseg.cli.model_files import PLOTS, Files
+    from pulseseg.models._colour import gray_of
 
     picture = read_input(input, channel=channel, axes=axes, mask=mask)
-    files, gray = Files(picture, overwrite), gray_of(picture)
+    files, gray = Files(picture, overwrite), gray_of(picture.pixels, picture.channel_axis)
     files.check([input, mask], arrays=[output, classes], others=[(convergence, PLOTS)])
     options = _given(radius=radius, eta=eta, gamma=gamma, beta=beta, psi=psi, max_steps=max_steps)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
@@ -125,6 +125,7 @@ def oscillate(
     import pulseseg
     from pulseseg import models, viz
     from pulseseg.cli.model_files import PLOTS, Files
+    from pulseseg.models._colour import gray_of
     from pulseseg.viz.animation import MOST_REGIONS
 
     if denoise and convergence:
@@ -135,7 +136,7 @@ def oscillate(
     others = [(gif, (".gif",)), (plot, PLOTS), (traces, PLOTS), (convergence, PLOTS)]
     files.check([input, mask], arrays=[output], frames=frames, others=others)
 
-    gray, window = gray_of(picture), range_of(picture, in_range)
+    gray, window = gray_of(picture.pixels, picture.channel_axis), range_of(picture, in_range)
     options: dict[str, Any] = {"mask": picture.mask, "in_range": window}
     if denoise:
         where = {"mask": picture.mask, "spacing": picture.spacing, "window": window}

@@ -124,8 +124,8 @@ def chaotic_grid(
         frames[step] = stimulus.strip.pack(grid.advance().reshape(scene.image.shape))
         activity[step], inhibitor[step] = x[traced] + y[traced], grid.z
 
-    parameters = {"radius": radius, "background": background, "seed": seed, "neuron": neuron}
-    parameters |= {"labels": labels, "x0": x0, "y0": y0, "z0": z0}
+    wiring = {"radius": radius, "background": background, "labels": labels, "neuron": neuron}
+    parameters = {**wiring, "seed": seed, "x0": x0, "y0": y0, "z0": z0}
     run = GridPulses("chaotic_grid", parameters, stimulus, frames)
     names = tuple(f"pixel {tuple(map(int, np.unravel_index(at, shape)))}" for at in traced)
     run.labels, run.traces = couplings.labels, Traces(activity, inhibitor, names, neuron.w)

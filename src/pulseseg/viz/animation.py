@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from pulseseg.viz.colours import plane_of
+from pulseseg.viz.colours import thinned_plane
 
 if TYPE_CHECKING:
     from pulseseg.models import Oscillation, Pulses
@@ -60,9 +60,8 @@ def save_gif(
 
     check_number("fps", fps, least=0.1, most=50)
     shape = result.shape if isinstance(result, Pulses) else result.labels.shape
-    side = max(shape[-2:])
-    every = slice(None, None, math.ceil(side / _LONGEST_SIDE))
-    shown, zoom = (*plane_of(shape, plane), every, every), math.ceil(_SHORTEST_SIDE / side)
+    shown = thinned_plane(shape, plane, _LONGEST_SIDE)
+    zoom = math.ceil(_SHORTEST_SIDE / max(shape[-2:]))
     if isinstance(result, Pulses):
         levels, states = result.stimulus[shown], _states_of_pulses(result, shown)
     else:

@@ -25,6 +25,12 @@ def plane_of(shape: tuple[int, ...], plane: int | None) -> tuple[int, ...]:
     return (plane,) if len(shape) == 3 else ()
 
 
+def thinned_plane(shape: tuple[int, ...], plane: int | None, longest: int) -> tuple:
+    """As `plane_of`, but skipping enough pixels that no side is longer than this."""
+    every = slice(None, None, -(-max(shape[-2:]) // longest))
+    return (*plane_of(shape, plane), every, every)
+
+
 def stretched(image: np.ndarray) -> np.ndarray:
     """The image as uint8 over its whole range, but for hot pixels. NaN is black."""
     sample = image.flat[:: image.size // _SAMPLES | 1].astype(np.float64)

@@ -30,7 +30,7 @@ def _count_steps(ax: Axes) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
-def _dark_colour(index: int) -> tuple[float, ...]:
+def _dark_colour(index: int | np.integer) -> tuple[float, ...]:
     return tuple(PALETTE[index % 255 + 1] / 340)
 
 
@@ -169,8 +169,8 @@ def traces(traces: Traces, *, ax: Axes | None = None) -> Axes:
         height, level = ((u - low) / lane - row for u in (activity, traces.threshold))
         ax.axhline(level, color="0.8", linewidth=0.5)
         ax.plot(steps, height, color=_dark_colour(row), linewidth=0.9)
-        fires = activity > traces.threshold
-        ax.fill_between(steps, -row, 0.9 - row, where=fires, color=_dark_colour(row), alpha=0.3)
+        bars = [(step - 0.5, 1) for step in steps[activity > traces.threshold]]
+        ax.broken_barh(bars, (-row, 0.9), facecolors=[_dark_colour(row)], alpha=0.45)
     rows = len(traces.names)
     ax.plot(
         steps, traces.inhibitor / abs(traces.inhibitor).max(initial=1e-9) * 0.9 - rows, "k", lw=0.9

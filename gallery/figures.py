@@ -1,0 +1,15 @@
+"""Remake the manual's figures: python gallery/figures.py docs/figures."""
+
+import runpy
+
+for script in (
+    "beta_study",
+    "nif_study",
+    "epsilon_study",
+    "multi_scaling",
+    "oscillation",
+    "grid_waves",
+    "before_after",
+    "comparison",
+):
+    runpy.run_module(script)
