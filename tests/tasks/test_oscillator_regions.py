@@ -98,3 +98,10 @@ def test_a_constant_image_is_one_region(shape):
 
 def test_pure_noise_is_one_region():
     assert regions(np.random.default_rng(0).normal(size=(300, 300))).max() == 1
+
+
+@pytest.mark.parametrize("gray", [1e-12, -1, 1e20])
+def test_a_lone_speck_on_a_clean_ground_is_found_at_any_scale(gray):
+    image = np.zeros((400, 400), np.float32)
+    image[100:106, 100:106] = gray
+    assert np.array_equal(regions(image), (image != 0) + 1)

@@ -63,7 +63,7 @@ def _coherent_bins(
     low, high = window
     with np.errstate(invalid="ignore", over="ignore"):  # anything may lie outside the mask
         shares = np.subtract(gray, low, dtype=np.result_type(gray, np.float32)) / (high - low)
-        shares, epsilon = float_block(shares, mask), epsilon / (high - low)
+        shares, epsilon = float_block(shares.clip(-1, 2), mask), epsilon / (high - low)
         # What stands far out from its median is no noise but a thin wall, which must not open.
         feeding = median3(shares)
         np.copyto(feeding, shares, where=abs(shares - feeding) > _FAR_OUT * epsilon)
@@ -116,7 +116,7 @@ def oscillator_regions(
     levels = survey_levels(tiling, gray, mask)
     low, high = map(float, window or (levels.low, levels.high))
     if low == high:  # nearly constant: whatever differs goes to an end bin
-        margin = 1e-6 * max(1.0, abs(low))
+        margin = max(1e-6 * abs(low), 1e-30)
         low, high = low - margin, high + margin
     noise = levels.noise if noise is None else noise
     if epsilon is None:
