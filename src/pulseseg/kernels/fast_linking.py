@@ -7,15 +7,25 @@ reaches the same least fixed point.
 """
 
 import math
-from functools import lru_cache
-from typing import Any, NamedTuple
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 from numba import uint64
 
 from pulseseg.kernels.jit import inline
-from pulseseg.kernels.lanes import LANES, lane_kernel, load, load_like, lowest_bit, store, where
-from pulseseg.kernels.lattice import Network, Neuron, specialised, tidy
+from pulseseg.kernels.lanes import (
+    LANES,
+    flip_bits,
+    lane_kernel,
+    load,
+    load_like,
+    lowest_bit,
+    store,
+    where,
+    word_at,
+)
+from pulseseg.kernels.lattice import NEURON, Network, Neuron, specialised, tidy
 from pulseseg.kernels.strip import Strip
 from pulseseg.kernels.synapses import (
     BYTE_VALUES,
@@ -27,7 +37,8 @@ from pulseseg.kernels.synapses import (
 )
 from pulseseg.kernels.threads import run_all
 
-_RUNS_A_GROUP = LANES // RUN
+_RUNS_A_GROUP, _RUN_BITS = LANES // RUN, 2**RUN - 1
+_BATCH = 128
 
 
 class _Front(NamedTuple):
@@ -35,6 +46,14 @@ class _Front(NamedTuple):
     pending: np.ndarray  # packed: the pulses that their neighbours have yet to feel
     runs: np.ndarray  # where each run of the cells that eight pulses reach begins, from the first
     effects: np.ndarray  # [byte, run, cell]: what those pulses take off the needs
+
+
+class _Lists(NamedTuple):
+    """A thread's work in hand."""
+
+    queue: np.ndarray  # where runs with pending pulses begin
+    bursts: np.ndarray  # rows of a cell and the eight pulses from it on
+    hits: np.ndarray  # rows of a burst's cell and the lanes that it fired
 
 
 @lru_cache(maxsize=2)
@@ -57,114 +76,130 @@ def _front_for(weights: np.ndarray, strip: Strip) -> _Front:
     return _Front(strip.cells(np.float32, np.inf), pending, np.append(runs, spare), effects)
 
 
-def _opener(neuron: Neuron, equations: bytes) -> Any:
-    def open_step(
-        network: Network,
-        front: _Front,
-        inbox: np.ndarray,
-        step: int,
-        first: int,
-        last: int,
-    ) -> None:
-        equations  # noqa: B018
-        constants, start, state, stimulus, inside, synapses, frames = network
-        before, ceiling = frames[step - 1], synapses.ceiling
-        for begin in range(first, last, LANES):
-            end = min(begin + LANES, last)
-            tidy(network, step, begin, end)
-            receipt = receive_all(synapses, before, begin, end - begin, inbox)
-            for word in range(begin, end):
-                at = word * len(start) * LANES
-                need, after = neuron(
-                    constants,
-                    load_like(state, at, start),
-                    load(stimulus, word * LANES),
-                    delivered(inbox, receipt, word - begin),
-                    before[uint64(word)],
-                )
-                store(state, at, after)
-                alone = (need < 0) & inside[uint64(word)]
-                hopeful = (need < synapses.strongest) & inside[uint64(word)] & ~alone
-                # Adding the ceiling rounds a need to the weights' own grid.
-                store(front.needs, word * LANES, where(hopeful, need + ceiling - ceiling, np.inf))
-                front.pending[uint64(word)] = alone
-
-    return open_step
+def _open_step(
+    network: Network, front: _Front, inbox: np.ndarray, step: int, first: int, last: int
+) -> None:
+    """Work out some words' needs for a step. Those who need nothing are its first pulses."""
+    constants, start, state, stimulus, inside, synapses, frames = network
+    before, ceiling = frames[step - 1], synapses.ceiling
+    for begin in range(first, last, LANES):
+        end = min(begin + LANES, last)
+        tidy(network, step, begin, end)
+        receipt = receive_all(synapses, before, begin, end - begin, inbox)
+        for word in range(begin, end):
+            at = word * len(start) * LANES
+            need, after = NEURON(
+                constants,
+                load_like(state, at, start),
+                load(stimulus, word * LANES),
+                delivered(inbox, receipt, word - begin),
+                before[uint64(word)],
+            )
+            store(state, at, after)
+            alone = (need < 0) & inside[uint64(word)]
+            hopeful = (need < synapses.strongest) & inside[uint64(word)] & ~alone
+            # Adding the ceiling rounds a need to the weights' own grid.
+            store(front.needs, word * LANES, where(hopeful, need + ceiling - ceiling, np.inf))
+            front.pending[uint64(word)] = alone
 
 
 @inline
-def _add_pending(
-    front: _Front, word: int, pulses: int, queue: np.ndarray, tail: int, first: int, last: int
+def _take_bursts(
+    front: _Front, frame: np.ndarray, places: np.ndarray, low: int, high: int, bursts: np.ndarray
 ) -> int:
-    """Queue a word unless it is queued or out of range; return the queue's new tail."""
-    known = front.pending[uint64(word)]
-    front.pending[uint64(word)] = known | pulses
-    queue[uint64(tail & len(queue) - 1)] = word
-    return tail + ((known == 0) & (pulses != 0) & (word >= first) & (word < last))
+    """Move the pulses of the runs at `places` into the frame, and list them eight at a time."""
+    count = 0
+    for cell in places:
+        pulses = word_at(front.pending, cell >> 3) >> (cell & 7) & _RUN_BITS
+        pulses *= (cell >= low) & (cell < high)
+        flip_bits(front.pending, cell, pulses)
+        flip_bits(frame, cell, pulses)
+        skipped = lowest_bit(pulses) % LANES
+        for shift in skipped, skipped + 8:
+            byte = pulses >> shift & BYTE_VALUES - 1
+            bursts[uint64(count), 0], bursts[uint64(count), 1] = cell + shift, byte
+            count += byte != 0
+    return count
+
+
+@inline
+def _lower_needs(front: _Front, run: int, bursts: np.ndarray, hits: np.ndarray) -> int:
+    """Take the bursts off one group of runs, and list who fires."""
+    needs, _, runs, effects = front
+    a, b, c, d = runs[run], runs[run + 1], runs[run + 2], runs[run + 3]
+    count = 0
+    # Every fourth in turn: a burst's neighbour would stall on the needs just written.
+    for phase in range(4):
+        for index in range(phase, len(bursts), 4):
+            cell, byte = bursts[uint64(index), 0], bursts[uint64(index), 1]
+            starts = cell + a, cell + b, cell + c, cell + d
+            left = load(needs, starts) - load(effects, (byte * len(runs) + run) * RUN)
+            fired = left < 0
+            store(needs, starts, where(fired, np.inf, left))
+            hits[uint64(count), 0], hits[uint64(count), 1] = cell, fired
+            count += fired != 0
+    return count
 
 
 @lane_kernel
-def _spread(front: _Front, frame: np.ndarray, queue: np.ndarray, first: int, last: int) -> None:
-    """Pass on the pending pulses of these words until there are none. The queue is a ring."""
-    needs, pending, runs, effects = front
+def _spread(front: _Front, frame: np.ndarray, lists: _Lists, first: int, last: int) -> None:
+    """Pass on the pending pulses of these words until they have none.
+
+    To spare mispredicted branches, items are always written, and a list grows only if they count.
+    """
+    queue, bursts, hits = lists
     head = tail = 0
     for word in range(first, last):
-        queue[uint64(tail)] = word
-        tail += pending[uint64(word)] != 0
+        if front.pending[uint64(word)]:
+            for cell in range(word * LANES, (word + 1) * LANES, RUN):
+                queue[uint64(tail)] = cell
+                tail += 1
     while head < tail:
-        word = queue[uint64(head & len(queue) - 1)]
-        pulses = pending[uint64(word)]
-        pending[uint64(word)] = 0
-        frame[uint64(word)] |= pulses
-        head += 1
-        while pulses:
-            lane = lowest_bit(pulses)
-            byte = pulses >> uint64(lane) & uint64(BYTE_VALUES - 1)
-            pulses ^= byte << uint64(lane)
-            cell = word * LANES + lane
-            for run in range(0, len(runs), _RUNS_A_GROUP):
-                starts = (
-                    cell + runs[uint64(run)],
-                    cell + runs[uint64(run + 1)],
-                    cell + runs[uint64(run + 2)],
-                    cell + runs[uint64(run + 3)],
-                )
-                left = load(needs, starts) - load(effects, (np.int64(byte) * len(runs) + run) * RUN)
-                fired = left < 0
-                store(needs, starts, where(fired, np.inf, left))
-                while fired:
-                    lane = lowest_bit(fired)
-                    other = cell + runs[uint64(run + (lane >> 4))] + (lane & 15)
-                    place = uint64(other & LANES - 1)
-                    # The rest of this run, as far as it lies in one word.
-                    found = (fired & uint64(0xFFFF) << uint64(lane & 48)) >> uint64(lane) << place
-                    fired ^= found >> place << uint64(lane)
-                    tail = _add_pending(front, other >> 6, found, queue, tail, first, last)
+        places = queue[head : min(tail, head + _BATCH)]
+        head += len(places)
+        count = _take_bursts(front, frame, places, first * LANES, last * LANES, bursts)
+        for group in range(0, len(front.runs), _RUNS_A_GROUP):
+            for hit in range(_lower_needs(front, group, bursts[:count], hits)):
+                cell, fired = hits[hit, 0], hits[hit, 1]
+                for run in range(_RUNS_A_GROUP):
+                    place = cell + front.runs[uint64(group + run)]
+                    pulses = fired >> RUN * run & _RUN_BITS
+                    flip_bits(front.pending, place, pulses)
+                    queue[uint64(tail)] = place
+                    tail += pulses != 0
+
+
+def _lists_for(words: int) -> _Lists:
+    # Each cell fires once at most. Only the part of the queue that is used takes up memory.
+    queue = np.empty(words * (LANES + _RUNS_A_GROUP), np.int64)
+    return _Lists(queue, *np.empty((2, 2 * _BATCH + 1, 2), np.int64))
 
 
 class FastLattice:
     """Decorates a neuron's equations. N comes from the pulses of the same step."""
 
     def __init__(self, neuron: Neuron) -> None:
-        self._open = specialised(_opener, neuron)
+        self._open_step = specialised(_open_step, neuron)
 
     def run(self, network: Network, strip: Strip) -> None:
         """Fill the network's frames.
 
-        Each thread spreads pulses in a band, keeping clear of its ends. One thread then finishes.
+        Each thread spreads pulses in a band, keeping clear of the others. One then finishes.
         """
         front = _front_for(network.synapses.weights, strip)
         bands = strip.bands(4 * strip.lag)
         inboxes = [inbox_for(network.synapses) for _ in bands]
-        queues = [np.empty(1 << strip.words.bit_length(), np.int64) for _ in bands]
+        lists = [_lists_for(last - first + 1) for first, last in bands[1:]]
+        lists.insert(0, _lists_for(strip.words))
 
-        def run_band(index: int) -> None:
+        def run_band(step: int, index: int) -> None:
             first, last = bands[index]
-            self._open(network, front, inboxes[index], step, first, last)
-            first += strip.lag * (first > strip.first)
-            last -= strip.lag * (last < strip.last)
-            _spread(front, network.frames[step], queues[index], first, last)
+            self._open_step(network, front, inboxes[index], step, first, last)
+            first = first + strip.lag if first > strip.first else 0
+            last = last - strip.lag if last < strip.last else strip.words
+            _spread(front, network.frames[step], lists[index], first, last)
 
         for step in range(1, len(network.frames)):
-            run_all(run_band, range(len(bands)))
-            _spread(front, network.frames[step], queues[0], strip.first, strip.last)
+            run_all(partial(run_band, step), range(len(bands)))
+            if len(bands) > 1:
+                _spread(front, network.frames[step], lists[0], 0, strip.words)

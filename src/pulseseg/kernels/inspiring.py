@@ -119,12 +119,12 @@ def find_similar(
 
 
 @inline
-def _byte_of(members: np.ndarray, run: int) -> int:
+def _byte_of(members: np.ndarray, run: int) -> Any:
     return np.int64(members[run >> 3]) >> (8 * (run & 7)) & 255
 
 
 @inline
-def dispersion_factor(window: Window, runs: int, members: np.ndarray, count: int) -> float:
+def dispersion_factor(window: Window, runs: int, members: np.ndarray, count: int) -> Any:
     """The SDF of a set of two or more cells."""
     pairs = radii = np.float32(0)
     for run in range(runs):

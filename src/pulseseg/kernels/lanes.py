@@ -10,11 +10,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from pulseseg.kernels.jit import inline, kernel
+
+intrinsic: Any = extending.intrinsic
 
 LANES = 64
 _WORD = ir.IntType(LANES)
@@ -121,8 +123,8 @@ def _lower_abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 def _items(builder: Any, value: Any, kind: Any) -> list[tuple[Any, Any]]:
     """The values and types in a tuple, or those of a lone value."""
-    if isinstance(kind, types.BaseTuple):
-        return list(zip(cgutils.unpack_tuple(builder, value), kind, strict=True))
+    if isinstance(kind, types.Tuple | types.UniTuple):
+        return [(builder.extract_value(value, order), kind[order]) for order in range(len(kind))]
     return [(value, kind)]
 
 
@@ -210,7 +212,7 @@ def totals(typing: Any, one: Any, other: Any) -> Any:
             halves = lower, [lane + stride for lane in lower]
             return builder.fadd(*(_shuffle(builder, sums, sums, picks) for picks in halves))
 
-        sums = _shuffle(builder, *values, range(2 * LANES))
+        sums = _shuffle(builder, values[0], values[1], range(2 * LANES))
         while sums.type.count > 2:
             sums = folded(sums, sums.type.count // 4)
         items = [builder.extract_element(sums, cgutils.int32_t(lane)) for lane in (0, 1)]
@@ -229,25 +231,41 @@ def bit_count(typing: Any, bits: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, _, values: builder.ctpop(*values)
 
 
-def _reader(result: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, values[0]).data
-        pointer = context.get_value_type(result).as_pointer()
-        return builder.load(cgutils.pointer_add(builder, data, values[1], pointer), align=1)
+def _pointer(context: Any, builder: Any, signature: Any, values: Any, kind: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return cgutils.pointer_add(builder, data, values[1], context.get_value_type(kind).as_pointer())
 
-    return emit
+
+def _read(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    pointer = _pointer(context, builder, signature, values, signature.return_type)
+    return builder.load(pointer, align=1)
 
 
 @intrinsic
 def word_at(typing: Any, array: Any, byte: Any) -> Any:
     """The 64 bits that begin at any byte of an array, as an int64."""
-    return types.int64(array, types.intp), _reader(types.int64)
+    return types.int64(array, types.intp), _read
 
 
 @intrinsic
 def words_at(typing: Any, array: Any, byte: Any) -> Any:
     """The 64 such words from that byte on, as lanes."""
-    return Lanes(types.int64)(array, types.intp), _reader(Lanes(types.int64))
+    return Lanes(types.int64)(array, types.intp), _read
+
+
+@intrinsic
+def flip_bits(typing: Any, array: Any, first: Any, bits: Any) -> Any:
+    """Flip an array's bits from `first` on where `bits`, at most 25 of them, are set."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        words, place, flips = values
+        byte = builder.lshr(place, _WORD(3))
+        pointer = _pointer(context, builder, signature, (words, byte), types.int32)
+        flips = builder.trunc(builder.shl(flips, builder.and_(place, _WORD(7))), cgutils.int32_t)
+        builder.store(builder.xor(builder.load(pointer, align=1), flips), pointer, align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, types.int64), emit
 
 
 @intrinsic
@@ -261,5 +279,5 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
 
 
 @inline
-def without_lowest(bits: int) -> int:
+def without_lowest(bits: Any) -> Any:
     return bits & (bits - types.uint64(1))

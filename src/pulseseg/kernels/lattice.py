@@ -4,12 +4,13 @@ A neuron is a function `(constants, state, S, N) -> (Y, state)`. S, N and the it
 lanes, and Y is the result of comparing lanes.
 """
 
-import marshal
+import zlib
 from collections.abc import Callable
+from functools import partial
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from pulseseg.kernels.jit import inline
 from pulseseg.kernels.lanes import LANES, lane_kernel, load, load_like, store, where
@@ -18,9 +19,9 @@ from pulseseg.kernels.synapses import Synapses, delivered, inbox_for, receive_al
 from pulseseg.kernels.threads import run_all
 
 Neuron = Callable[..., Any]
+End = tuple[int, int]  # a word, and how far it moves with each step
 
-# Words taken through a step before the next step follows behind them.
-_CHUNK = LANES
+NEURON: Any = None  # see `specialised`
 # Decaying values are zeroed long before they turn denormal, which is slow on many processors.
 _NEGLIGIBLE, _FLUSH_PERIOD = 1e-25, 16
 
@@ -50,64 +51,54 @@ def tidy(network: Network, step: int, first: int, last: int) -> None:
             store(state, at, where(abs(values) < _NEGLIGIBLE, 0, values))
 
 
-def specialised(build: Callable[[Neuron, bytes], Any], neuron: Neuron) -> Any:
-    """A kernel of its own for a neuron. `build` returns it, closed over both its arguments.
+def specialised(template: Any, neuron: Neuron) -> Any:
+    """A kernel that is `template`, with this neuron in place of `NEURON`.
 
-    Numba files compiled code under the kernel's name and what it closes over, so with the neuron's
-    code among that, changed equations are compiled afresh.
+    Numba can keep neither a function argument nor a closure over one on disk. It files a kernel
+    under its name, so a checksum there has changed equations compiled afresh.
     """
-    code = neuron.__code__
-    equations = marshal.dumps((code.co_code, code.co_consts, code.co_names), 2)
-    function = build(register_jitable(forceinline=True)(neuron), equations)
-    function.__qualname__ = f"{function.__name__}.{neuron.__module__}.{neuron.__name__}"
+    names = {**template.__globals__, "NEURON": inline(neuron)}
+    function, code = FunctionType(template.__code__, names), neuron.__code__
+    checksum = zlib.crc32(repr((code.co_code, code.co_consts, code.co_names)).encode())
+    function.__qualname__ = f"{template.__name__}_{checksum:08x}"
     return lane_kernel(function)
 
 
-def _sweeper(neuron: Neuron, equations: bytes) -> Any:
-    def sweep(
-        network: Network,
-        inbox: np.ndarray,
-        lag: int,
-        steps: tuple[int, int],
-        low: tuple[int, int],
-        high: Any,
-    ) -> None:
-        """Take words through some steps. Each end is a word, and how far it moves each step.
+def _sweep(
+    network: Network, inbox: np.ndarray, lag: int, steps: tuple[int, int], low: End, high: End
+) -> None:
+    """Take the words between two ends through a range of steps.
 
-        A step follows `lag` words behind the one before, while their state is still in the cache.
-        """
-        equations  # noqa: B018
-        constants, start, state, stimulus, inside, synapses, frames = network
-        count = steps[1] - steps[0]
-        for front in range(low[0], high[0] + 2 * count * lag, _CHUNK):
-            for done in range(count):
-                step = steps[0] + done
-                first = max(front - done * lag, low[0] + done * low[1])
-                last = min(front - done * lag + _CHUNK, high[0] + done * high[1])
-                if first >= last:
-                    continue
-                tidy(network, step, first, last)
-                before, now = frames[step - 1], frames[step]
-                receipt = receive_all(synapses, before, first, last - first, inbox)
-                for word in range(first, last):
-                    at = word * len(start) * LANES
-                    pulses, after = neuron(
-                        constants,
-                        load_like(state, at, start),
-                        load(stimulus, word * LANES),
-                        delivered(inbox, receipt, word - first),
-                    )
-                    store(state, at, after)
-                    now[np.uint64(word)] = pulses & inside[np.uint64(word)]
-
-    return sweep
+    A step follows `lag` words behind the one before, while their state is still in the cache.
+    """
+    constants, start, state, stimulus, inside, synapses, frames = network
+    count = steps[1] - steps[0]
+    for front in range(low[0], high[0] + count * (lag + high[1]), LANES):
+        for done in range(count):
+            step = steps[0] + done
+            first = max(front - done * lag, low[0] + done * low[1])
+            last = min(front - done * lag + LANES, high[0] + done * high[1])
+            if first >= last:
+                continue
+            tidy(network, step, first, last)
+            receipt = receive_all(synapses, frames[step - 1], first, last - first, inbox)
+            for word in range(first, last):
+                at = word * len(start) * LANES
+                pulses, after = NEURON(
+                    constants,
+                    load_like(state, at, start),
+                    load(stimulus, word * LANES),
+                    delivered(inbox, receipt, word - first),
+                )
+                store(state, at, after)
+                frames[step, np.uint64(word)] = pulses & inside[np.uint64(word)]
 
 
 class Lattice:
     """Decorates a neuron's equations. N comes from the pulses of the step before."""
 
     def __init__(self, neuron: Neuron) -> None:
-        self._sweep = specialised(_sweeper, neuron)
+        self._sweep = specialised(_sweep, neuron)
 
     def run(self, network: Network, strip: Strip) -> None:
         """Fill the network's frames.
@@ -125,13 +116,13 @@ class Lattice:
         ]
         widening = [((seam, -lag), (seam, lag)) for seam, _ in bands[1:]]
 
-        def sweep(ends: tuple[tuple[int, int], tuple[int, int]]) -> None:
+        def sweep(step: int, ends: tuple[End, End]) -> None:
             span = step, min(step + stride, steps + 1)
             self._sweep(network, inbox_for(network.synapses), lag, span, *ends)
 
-        for step in range(1, steps + 1, stride):  # noqa: B007
-            run_all(sweep, narrowing)
-            run_all(sweep, widening)
+        for step in range(1, steps + 1, stride):
+            run_all(partial(sweep, step), narrowing)
+            run_all(partial(sweep, step), widening)
 
 
 def network_of(

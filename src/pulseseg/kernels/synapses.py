@@ -128,7 +128,7 @@ def inbox_for(synapses: Synapses) -> np.ndarray:
 @inline
 def receive_all(
     synapses: Synapses, pulses: np.ndarray, first: int, count: int, inbox: np.ndarray
-) -> tuple[int, int]:
+) -> tuple[Any, Any]:
     """Work out N for up to 64 words, skipping those whose neighbours all do the same."""
     pieces = synapses.pieces
     some = every = words_at(pulses, first * (LANES // 8) + pieces[0, 0])

@@ -87,7 +87,7 @@ def stimulus_of(
     needs_clipping = scene.image.dtype != np.uint8 or (low, high) != (0, 255)
 
     def fill(tile: Tile, image: np.ndarray, mask: np.ndarray | None, out: np.ndarray) -> None:
-        values = image.astype(dtype)
+        values: np.ndarray = image.astype(dtype)
         if mask is not None:
             values[~mask] = low
         if needs_clipping:
