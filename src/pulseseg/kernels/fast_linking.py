@@ -25,10 +25,9 @@ from pulseseg.kernels.lanes import (
     where,
     word_at,
 )
-from pulseseg.kernels.lattice import NEURON, Network, Neuron, specialised, tidy
+from pulseseg.kernels.lattice import NEURON, Network, Neuron, State, specialised, state_for, tidy
 from pulseseg.kernels.strip import Strip
 from pulseseg.kernels.synapses import (
-    BYTE_VALUES,
     RUN,
     delivered,
     inbox_for,
@@ -77,25 +76,31 @@ def _front_for(weights: np.ndarray, strip: Strip) -> _Front:
 
 
 def _open_step(
-    network: Network, front: _Front, inbox: np.ndarray, step: int, first: int, last: int
+    network: Network,
+    state: State,
+    front: _Front,
+    inbox: np.ndarray,
+    step: int,
+    first: int,
+    last: int,
 ) -> None:
     """Work out some words' needs for a step. Those who need nothing are its first pulses."""
-    constants, start, state, stimulus, inside, synapses, frames = network
+    constants, start, stimulus, inside, synapses, frames = network
     before, ceiling = frames[step - 1], synapses.ceiling
     for begin in range(first, last, LANES):
         end = min(begin + LANES, last)
-        tidy(network, step, begin, end)
+        tidy(network, state, step, begin, end)
         receipt = receive_all(synapses, before, begin, end - begin, inbox)
         for word in range(begin, end):
-            at = word * len(start) * LANES
+            at = state.places[uint64(word)]
             need, after = NEURON(
                 constants,
-                load_like(state, at, start),
+                load_like(state.values, at, start),
                 load(stimulus, word * LANES),
                 delivered(inbox, receipt, word - begin),
                 before[uint64(word)],
             )
-            store(state, at, after)
+            store(state.values, at, after)
             alone = (need < 0) & inside[uint64(word)]
             hopeful = (need < synapses.strongest) & inside[uint64(word)] & ~alone
             # Adding the ceiling rounds a need to the weights' own grid.
@@ -116,7 +121,7 @@ def _take_bursts(
         flip_bits(frame, cell, pulses)
         skipped = lowest_bit(pulses) % LANES
         for shift in skipped, skipped + 8:
-            byte = pulses >> shift & BYTE_VALUES - 1
+            byte = pulses >> shift & 255
             bursts[uint64(count), 0], bursts[uint64(count), 1] = cell + shift, byte
             count += byte != 0
     return count
@@ -187,6 +192,7 @@ class FastLattice:
         Each thread spreads pulses in a band, keeping clear of the others. One then finishes.
         """
         front = _front_for(network.synapses.weights, strip)
+        state = state_for(network, np.arange(strip.words))
         bands = strip.bands(4 * strip.lag)
         inboxes = [inbox_for(network.synapses) for _ in bands]
         lists = [_lists_for(last - first + 1) for first, last in bands[1:]]
@@ -194,7 +200,7 @@ class FastLattice:
 
         def run_band(step: int, index: int) -> None:
             first, last = bands[index]
-            self._open_step(network, front, inboxes[index], step, first, last)
+            self._open_step(network, state, front, inboxes[index], step, first, last)
             first = first + strip.lag if first > strip.first else 0
             last = last - strip.lag if last < strip.last else strip.words
             _spread(front, network.frames[step], lists[index], first, last)

@@ -15,7 +15,7 @@ import numpy as np
 from pulseseg.kernels.jit import inline
 from pulseseg.kernels.lanes import LANES, bit_count, lane_kernel, load, lowest_bit, without_lowest
 from pulseseg.kernels.strip import Strip, aligned
-from pulseseg.kernels.synapses import BITS
+from pulseseg.kernels.synapses import patterns
 
 SEED_NCF, LOW_NCF, HIGH_NCF = 0.5, 0.3, 0.6
 RUN = 8
@@ -37,14 +37,15 @@ class Window(NamedTuple):
 @lru_cache(maxsize=2)
 def _distance_tables(packed_runs: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     places = np.frombuffer(packed_runs).reshape(-1, RUN, 3)
+    bits = patterns(RUN)
     gaps = (places[:, None, 0] - places[:, 0]).reshape(-1, 3)
     # Pairs of runs that lie alike share a table.
     keys = np.column_stack([np.hypot(gaps[:, 0], gaps[:, 1]), gaps[:, 2]]).round(9)
     distinct, which = np.unique(keys, axis=0, return_inverse=True)
     along = places[0, :, 2, None] - places[0, :, 2]
     between = np.hypot(distinct[:, 0, None, None], distinct[:, 1, None, None] + along)
-    pairs = BITS @ between.astype(np.float32) @ BITS.T
-    radii = np.linalg.norm(places, axis=-1).astype(np.float32) @ BITS.T
+    pairs = bits @ between.astype(np.float32) @ bits.T
+    radii = np.linalg.norm(places, axis=-1).astype(np.float32) @ bits.T
     return radii, pairs.ravel(), (which.ravel() * pairs[0].size).astype(np.uint32)
 
 

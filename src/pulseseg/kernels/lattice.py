@@ -7,6 +7,7 @@ lanes, and Y is the result of comparing lanes.
 import zlib
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -31,24 +32,33 @@ class Network(NamedTuple):
 
     constants: tuple[np.float32, ...]
     start: tuple[np.float32, ...]
-    state: np.ndarray  # for each word, the lanes of each variable in turn
     stimulus: np.ndarray
     inside: np.ndarray  # the cells that hold a neuron
     synapses: Synapses
     frames: np.ndarray  # the pulses of each step, after the empty step 0
 
 
+class State(NamedTuple):
+    values: np.ndarray  # for each slot, the lanes of each variable in turn
+    places: np.ndarray  # where each word's slot begins
+
+
+def state_for(network: Network, slots: np.ndarray) -> State:
+    size = len(network.start) * LANES
+    return State(aligned((int(slots.max()) + 1) * size, np.float32), slots * size)
+
+
 @inline
-def tidy(network: Network, step: int, first: int, last: int) -> None:
+def tidy(network: Network, state: State, step: int, first: int, last: int) -> None:
     """Make the state of some words ready for a step."""
-    state, stride = network.state, len(network.start) * LANES
     if step == 1:
-        for word in range(first, last):
-            store(state, word * stride, network.start)
+        for place in state.places[first:last]:
+            store(state.values, place, network.start)
     elif step % _FLUSH_PERIOD == 0:
-        for at in range(first * stride, last * stride, LANES):
-            values = load(state, at)
-            store(state, at, where(abs(values) < _NEGLIGIBLE, 0, values))
+        for place in state.places[first:last]:
+            for at in range(place, place + len(network.start) * LANES, LANES):
+                values = load(state.values, at)
+                store(state.values, at, where(abs(values) < _NEGLIGIBLE, 0, values))
 
 
 def specialised(template: Any, neuron: Neuron) -> Any:
@@ -65,13 +75,19 @@ def specialised(template: Any, neuron: Neuron) -> Any:
 
 
 def _sweep(
-    network: Network, inbox: np.ndarray, lag: int, steps: tuple[int, int], low: End, high: End
+    network: Network,
+    state: State,
+    inbox: np.ndarray,
+    lag: int,
+    steps: tuple[int, int],
+    low: End,
+    high: End,
 ) -> None:
     """Take the words between two ends through a range of steps.
 
     A step follows `lag` words behind the one before, while their state is still in the cache.
     """
-    constants, start, state, stimulus, inside, synapses, frames = network
+    constants, start, stimulus, inside, synapses, frames = network
     count = steps[1] - steps[0]
     for front in range(low[0], high[0] + count * (lag + high[1]), LANES):
         for done in range(count):
@@ -80,18 +96,37 @@ def _sweep(
             last = min(front - done * lag + LANES, high[0] + done * high[1])
             if first >= last:
                 continue
-            tidy(network, step, first, last)
+            tidy(network, state, step, first, last)
             receipt = receive_all(synapses, frames[step - 1], first, last - first, inbox)
             for word in range(first, last):
-                at = word * len(start) * LANES
+                at = state.places[np.uint64(word)]
                 pulses, after = NEURON(
                     constants,
-                    load_like(state, at, start),
+                    load_like(state.values, at, start),
                     load(stimulus, word * LANES),
                     delivered(inbox, receipt, word - first),
                 )
-                store(state, at, after)
+                store(state.values, at, after)
                 frames[step, np.uint64(word)] = pulses & inside[np.uint64(word)]
+
+
+def _recycled_slots(strip: Strip, bands: list[tuple[int, int]], steps: int) -> np.ndarray:
+    """Slots for one pass through all steps, in which finished words make room for new ones."""
+    slots, used = np.zeros(strip.words, np.int64), 0
+    wedge = steps * strip.lag
+    ring = wedge + LANES
+    for first, last in bands:
+        # The words of the wedges between bands wait for their turn, so each has a slot of its own.
+        cuts = (
+            first,
+            first + wedge * (first > strip.first),
+            last - wedge * (last < strip.last),
+            last,
+        )
+        for begin, end in pairwise(cuts):
+            slots[begin:end] = used + np.arange(end - begin) % ring
+            used += min(end - begin, ring)
+    return slots
 
 
 class Lattice:
@@ -115,10 +150,12 @@ class Lattice:
             for first, last in bands
         ]
         widening = [((seam, -lag), (seam, lag)) for seam, _ in bands[1:]]
+        slots = _recycled_slots(strip, bands, steps) if stride >= steps else np.arange(strip.words)
+        state = state_for(network, slots)
 
         def sweep(step: int, ends: tuple[End, End]) -> None:
             span = step, min(step + stride, steps + 1)
-            self._sweep(network, inbox_for(network.synapses), lag, span, *ends)
+            self._sweep(network, state, inbox_for(network.synapses), lag, span, *ends)
 
         for step in range(1, steps + 1, stride):
             run_all(partial(sweep, step), narrowing)
@@ -137,7 +174,6 @@ def network_of(
     return Network(
         tuple(map(np.float32, constants)),
         tuple(map(np.float32, start)),
-        aligned(strip.words * len(start) * LANES, np.float32),
         stimulus,
         inside,
         synapses_of(weights, strip),

@@ -1,7 +1,7 @@
 """N = K * Y for 64 neurons at once, from packed pulses.
 
-Each row of K is cut into pieces of nine weights. Through one piece, 16 neurons see 24 pulses, which
-is three bytes; a table holds what each value of each byte adds to those 16.
+Each row of K is cut into pieces of up to seven weights. Through one piece, 16 neurons see up to 22
+pulses; two tables hold what each pattern in either half of those adds to the 16.
 """
 
 import math
@@ -23,10 +23,8 @@ from pulseseg.kernels.lanes import (
 )
 from pulseseg.kernels.strip import Strip, aligned
 
-RUN, BYTE_VALUES = 16, 256
-BITS = (np.arange(BYTE_VALUES)[:, None] >> np.arange(8) & 1).astype(np.float32)
-_PIECE, _BYTES = 9, 3
-_TABLE = BYTE_VALUES * RUN
+RUN = 16
+_WIDEST_PIECE = 7
 
 
 class Synapses(NamedTuple):
@@ -34,7 +32,7 @@ class Synapses(NamedTuple):
     ceiling: np.float32  # above any sum of them
     pieces: np.ndarray  # a row a piece: its first pulse's byte and bit, and its tables' start
     tables: np.ndarray
-    last_byte: int  # the bits of the third byte that matter: a narrow kernel needs less cache
+    half: int  # the pulses that index a table
     strongest: np.float32  # N when every neighbour pulses
 
 
@@ -49,39 +47,43 @@ def summable(weights: np.ndarray) -> np.ndarray:
     return (np.rint(weights / quantum) * quantum).astype(np.float32)
 
 
+def patterns(bits: int) -> np.ndarray:
+    """A row of 0s and 1s for each number of so many bits, lowest bit first."""
+    return (np.arange(1 << bits)[:, None] >> np.arange(bits) & 1).astype(np.float32)
+
+
 def table_of(singles: np.ndarray) -> np.ndarray:
-    """Flat sums for each value of a byte, from its bits' effects on the last axis but one."""
-    sums = BITS @ singles
+    """Flat sums for each pattern of bits, from their single effects on the last axis but one."""
+    sums = patterns(singles.shape[-2]) @ singles
     table = aligned(sums.size, np.float32)
     table[:] = sums.ravel()
     return table
 
 
 @lru_cache(maxsize=4)
-def _tables(packed_pieces: bytes) -> tuple[np.ndarray, np.ndarray]:
+def _tables(packed_pieces: bytes, width: int, half: int) -> tuple[np.ndarray, np.ndarray]:
     """The tables of the distinct pieces, and where each piece finds its own."""
-    pieces = np.frombuffer(packed_pieces, np.float32).reshape(-1, _PIECE)
+    pieces = np.frombuffer(packed_pieces, np.float32).reshape(-1, width)
     distinct, which = np.unique(pieces, axis=0, return_inverse=True)
-    taps = np.arange(8 * _BYTES)[:, None] - np.arange(RUN)
-    effects = np.where((taps >= 0) & (taps < _PIECE), distinct[:, taps % _PIECE], 0)
-    return table_of(effects.reshape(-1, 8, RUN)), which.ravel() * _BYTES * _TABLE
+    taps = np.arange(2 * half)[:, None] - np.arange(RUN)
+    effects = np.where((taps >= 0) & (taps < width), distinct[:, taps % width], 0)
+    return table_of(effects.reshape(-1, half, RUN)), which.ravel() * (2 * RUN << half)
 
 
 def synapses_of(weights: np.ndarray, strip: Strip) -> Synapses:
     """Prepare a 3-D kernel that reaches as far as the strip allows."""
     planes, rows, columns = weights.shape
-    across = math.ceil(columns / _PIECE)
-    padded = np.zeros((planes, rows, across * _PIECE), np.float32)
+    across = math.ceil(columns / _WIDEST_PIECE)
+    width = math.ceil(columns / across)
+    half = (RUN + width) // 2
     rounded = np.ascontiguousarray(summable(weights))
+    padded = np.zeros((planes, rows, across * width), np.float32)
     padded[..., :columns] = rounded[::-1, ::-1, ::-1]
-    tables, starts = _tables(padded.tobytes())
-    corners = np.indices((planes, rows, across)).reshape(3, -1).T * (1, 1, _PIECE) - strip.reach
+    tables, starts = _tables(padded.tobytes(), width, half)
+    corners = np.indices((planes, rows, across)).reshape(3, -1).T * (1, 1, width) - strip.reach
     offsets = strip.offsets(corners)
     pieces = np.column_stack([offsets >> 3, offsets & 7, starts])
-    last_byte = (1 << min(columns, _PIECE) - 1) - 1
-    return Synapses(
-        rounded, np.float32(_ceiling_of(weights)), pieces, tables, last_byte, padded.sum()
-    )
+    return Synapses(rounded, np.float32(_ceiling_of(weights)), pieces, tables, half, padded.sum())
 
 
 @inline
@@ -98,23 +100,16 @@ def _look_up(tables: np.ndarray, start: int, low: int, high: int, used: int) -> 
 
 
 @inline
-def received(synapses: Synapses, pulses: np.ndarray, word: int) -> Any:
+def _received(synapses: Synapses, pulses: np.ndarray, word: int) -> Any:
     """N for the neurons of a word."""
-    pieces, tables, last_byte = synapses.pieces, synapses.tables, synapses.last_byte
-    sums = where(0, 0, 0)
+    pieces, tables, half = synapses.pieces, synapses.tables, synapses.half & 15
+    sums, used = where(0, 0, 0), (1 << half) - 1
     for piece in range(len(pieces)):
-        byte, bit, start = (
-            word * (LANES // 8) + pieces[piece, 0],
-            pieces[piece, 1],
-            pieces[piece, 2],
-        )
-        low = word_at(pulses, byte) >> (bit & 7)
-        high = word_at(pulses, byte + 4) >> (bit & 7)
-        sums += (
-            _look_up(tables, start, low, high, 255)
-            + _look_up(tables, start + _TABLE, low >> 8, high >> 8, 255)
-            + _look_up(tables, start + 2 * _TABLE, low >> 16, high >> 16, last_byte)
-        )
+        byte, bit = word * (LANES // 8) + pieces[piece, 0], pieces[piece, 1] & 7
+        low, high = word_at(pulses, byte) >> bit, word_at(pulses, byte + 4) >> bit
+        start = pieces[piece, 2]
+        left = _look_up(tables, start, low, high, used)
+        sums += left + _look_up(tables, start + (RUN << half), low >> half, high >> half, used)
     return sums
 
 
@@ -133,7 +128,7 @@ def receive_all(
     pieces = synapses.pieces
     some = every = words_at(pulses, first * (LANES // 8) + pieces[0, 0])
     for piece in range(len(pieces)):
-        for extra in 0, 2:  # a piece's 72 pulses lie within ten bytes
+        for extra in 0, 2:  # a piece's 70 pulses lie within ten bytes
             seen = words_at(pulses, first * (LANES // 8) + pieces[piece, 0] + extra)
             some |= seen
             every &= seen
@@ -141,7 +136,7 @@ def receive_all(
     mixed = left = ~(full | (some == 0)) << np.uint64(LANES - count) >> np.uint64(LANES - count)
     while left:
         index = lowest_bit(left)
-        store(inbox, (2 + index) * LANES, received(synapses, pulses, first + index))
+        store(inbox, (2 + index) * LANES, _received(synapses, pulses, first + index))
         left = without_lowest(left)
     return np.int64(mixed), np.int64(full)
 
