@@ -1,0 +1,79 @@
+"""Label images as runs of equal pixels: small to keep, and quick to connect and to paint."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pulseseg.kernels.forest import number_sets, unite
+from pulseseg.kernels.jit import kernel
+from pulseseg.kernels.tiles import Tile
+
+
+@kernel
+def _paint(starts: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
+    for run in range(values.size):
+        value = values[run]
+        if value:
+            for at in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
+                out[at] = value
+
+
+@kernel
+def _connect(starts: np.ndarray, values: np.ndarray, shape: tuple, sets: np.ndarray) -> int:
+    planes, rows, columns = shape
+    for back, period in ((columns, rows * columns), (rows * columns, planes * rows * columns)):
+        # Walk the runs beside those one row, then one plane, before them.
+        run = 0
+        for first in range(0, planes * rows * columns, period):
+            other = run
+            while starts[run] < first + back:
+                run += 1
+            while starts[run] < first + period:
+                if values[run] == values[other] and sets[run] != sets[other]:
+                    unite(sets, other, run)
+                end, other_end = starts[run + 1], starts[other + 1] + back
+                run += end <= other_end
+                other += other_end <= end
+    return number_sets(sets)
+
+
+@dataclass(frozen=True)
+class Runs:
+    """A (plane, row, column) block, cut into runs that each lie within a row."""
+
+    shape: tuple[int, ...]
+    starts: np.ndarray  # flat indices, and last the block's size
+    values: np.ndarray
+
+    def connected(self) -> tuple["Runs", int]:
+        """The runs, numbered from 0 in scan order by face-connected piece; and the count."""
+        pieces = np.arange(self.values.size, dtype=np.int32)
+        count = _connect(self.starts, self.values, self.shape, pieces)
+        return Runs(self.shape, self.starts, pieces), count
+
+    def paint(self, table: np.ndarray | None = None) -> np.ndarray:
+        """The block, with its values looked up in `table`."""
+        values = self.values if table is None else table.take(self.values)
+        out = np.zeros(self.shape, values.dtype)
+        _paint(self.starts, values, out.reshape(-1))
+        return out
+
+
+def runs_of(block: np.ndarray) -> Runs:
+    flat = block.ravel()
+    begins = np.empty(flat.size + 1, bool)
+    np.not_equal(flat[1:], flat[:-1], out=begins[1:-1])
+    begins[:: block.shape[2]] = True
+    starts = np.flatnonzero(begins)
+    values = flat.take(starts[:-1]).astype(np.int32)
+    return Runs(block.shape, starts.astype(np.min_scalar_type(-(2**30) - flat.size)), values)
+
+
+def neighbouring_tiles(tiles: Sequence[Tile]) -> Iterator[tuple[int, int, int]]:
+    """Each seam: the index of the tile before it, that of the tile after it, and the axis."""
+    index_at = {tile.place: index for index, tile in enumerate(tiles)}
+    for index, tile in enumerate(tiles):
+        for axis, at in enumerate(tile.place):
+            if at:
+                yield index_at[(*tile.place[:axis], at - 1, *tile.place[axis + 1 :])], index, axis

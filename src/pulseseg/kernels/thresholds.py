@@ -1,0 +1,79 @@
+"""The cell-by-cell formulas of the foreground network. Arrays are flat float32."""
+
+import numpy as np
+
+from pulseseg.kernels.jit import kernel
+
+_ZERO, _ONE = np.float32(0), np.float32(1)
+_LEAST_GAIN, _MOST_GAIN = np.float32(0.3), np.float32(1.5)
+# A cell's part in a step of the lighting surface.
+PLAIN, CLIFF, PLATEAU = range(3)
+
+
+@kernel
+def rate_edges(
+    slopes: np.ndarray,
+    peaks: np.ndarray,
+    lighting: np.ndarray,
+    constants: tuple,
+    gains: np.ndarray,
+    strengths: np.ndarray,
+) -> None:
+    """Each cell's gain, which falls as the lighting nears the objects' level, and edge strength.
+
+    Strength is the height that the slope implies, plus part of the peak nearby. The peak may at
+    most double it, so flat ground beside an object stays weak.
+    """
+    fading, slope_weight, peak_weight = constants
+    for at in range(slopes.size):
+        gain = min(max(_ONE - fading * lighting[at], _LEAST_GAIN), _MOST_GAIN)
+        height = slope_weight * slopes[at]
+        peak = peak_weight * max(peaks[at] - lighting[at], _ZERO)
+        gains[at], strengths[at] = gain, (height + min(height, peak)) / gain
+
+
+@kernel
+def lower_steps(
+    floor: np.ndarray, low: np.ndarray, gains: np.ndarray, height: float, lighting: np.ndarray
+) -> int:
+    """Where the floor steps up by `height`, light the top like the foot. Count such cells."""
+    count = 0
+    for at in range(floor.size):
+        stepped = floor[at] - low[at] > height * gains[at]
+        lighting[at] = low[at] if stepped else lighting[at]
+        count += stepped
+    return count
+
+
+@kernel
+def cast_votes(
+    strengths: np.ndarray,
+    levels: np.ndarray,
+    lighting: np.ndarray,
+    constants: tuple,
+    weights: np.ndarray,
+    votes: np.ndarray,
+) -> None:
+    """Each edge votes for its own contrast as the threshold, with a weight for its strength."""
+    weakest, per_strength = constants
+    for at in range(strengths.size):
+        weight = min(max((strengths[at] - weakest) * per_strength, _ZERO), _ONE)
+        weight *= np.sqrt(weight)
+        weights[at], votes[at] = weight, weight * (levels[at] - lighting[at])
+
+
+@kernel
+def count_votes(
+    weights: np.ndarray,
+    votes: np.ndarray,
+    lighting: np.ndarray,
+    gains: np.ndarray,
+    constants: tuple,
+    thresholds: np.ndarray,
+) -> None:
+    """The threshold that the edges nearby voted for; far from any, a resting one."""
+    share, rest_weight, rest, offset, least = constants
+    for at in range(weights.size):
+        gain = gains[at]
+        voted = (share * votes[at] + rest_weight * rest * gain) / (weights[at] + rest_weight)
+        thresholds[at] = lighting[at] + max(voted + offset * gain, least * gain)
