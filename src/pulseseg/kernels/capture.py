@@ -231,7 +231,7 @@ def capture(
         doubtful=np.empty(_BATCH, np.uint64),
         factors=np.empty(_BATCH),
     )
-    run_all(lambda band: _open_cells(field, inside, *band), strip.bands())
+    run_all(lambda band: _open_cells(field, inside, *band), strip.bands(strip.lag))
     frames = np.zeros((len(thresholds), strip.words), np.uint64)
     # No cell is bright enough for a threshold above 1, as the first few are.
     for step in np.flatnonzero(thresholds <= 1):

@@ -19,8 +19,11 @@ _CACHE_LINE = 64
 _OVERREAD = 2
 # Rows are longer than a window by this much, so runs of lanes on two rows never overlap.
 _LEAST_ROW = 24
-# Below this many words a band, waking a thread costs more than it saves.
-_LEAST_BAND = 1024
+# Rows a whole number of pages apart would compete for a few lines of the cache.
+_PAGE, _STAGGER = 1024, 24
+# Below this many words a band, waking a thread costs more than it saves: for a network's work, and
+# for a light pass.
+_LEAST_BAND, _LEAST_LIGHT_BAND = 1024, 8192
 
 
 def aligned(count: int, dtype: DTypeLike) -> np.ndarray:
@@ -42,6 +45,8 @@ class Strip:
         self.reach = tuple(reach)
         margins = 2 if mirrored else 1
         row = max(shape[2] + margins * reach[2], 2 * reach[2] + _LEAST_ROW)
+        if (past := (row + _STAGGER) % _PAGE) < 2 * _STAGGER:
+            row += 2 * _STAGGER - past
         self.strides = (row * (shape[1] + margins * reach[1]), row, 1)
         # No word depends on one further off than this.
         self.lag = math.ceil(self.offsets(reach) / LANES) + _OVERREAD
@@ -87,7 +92,7 @@ class Strip:
     def unpack(self, words: np.ndarray) -> np.ndarray:
         return self.view(np.unpackbits(words.view(np.uint8), bitorder="little").view(bool))
 
-    def bands(self, least: int = 0) -> list[tuple[int, int]]:
+    def bands(self, least: int = _LEAST_LIGHT_BAND) -> list[tuple[int, int]]:
         """A range of words for each thread, none shorter than `least` unless it is alone."""
         words = self.last - self.first
         count = max(1, min(thread_count(), words // max(least, _LEAST_BAND)))

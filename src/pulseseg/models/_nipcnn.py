@@ -175,6 +175,6 @@ def nif_maps(
             maps,
             *band,
         ),
-        strip.bands(),
+        strip.bands(strip.lag),
     )
     return NifMaps(*(scene.as_given(strip.view(factor).copy()) for factor in maps))
