@@ -23,15 +23,15 @@ from pulseseg.kernels.lanes import (
     lowest_bit,
     store,
     where,
+    without_lowest,
     word_at,
 )
 from pulseseg.kernels.lattice import NEURON, Network, Neuron, State, specialised, state_for, tidy
 from pulseseg.kernels.strip import Strip
 from pulseseg.kernels.synapses import (
     RUN,
-    delivered,
-    inbox_for,
-    receive_all,
+    received,
+    sort_words,
     table_of,
 )
 from pulseseg.kernels.threads import run_all
@@ -79,7 +79,6 @@ def _open_step(
     network: Network,
     state: State,
     front: _Front,
-    inbox: np.ndarray,
     step: int,
     first: int,
     last: int,
@@ -90,22 +89,23 @@ def _open_step(
     for begin in range(first, last, LANES):
         end = min(begin + LANES, last)
         tidy(network, state, step, begin, end)
-        receipt = receive_all(synapses, before, begin, end - begin, inbox)
-        for word in range(begin, end):
-            at = state.places[uint64(word)]
-            need, after = NEURON(
-                constants,
-                load_like(state.values, at, start),
-                load(stimulus, word * LANES),
-                delivered(inbox, receipt, word - begin),
-                before[uint64(word)],
-            )
-            store(state.values, at, after)
-            alone = (need < 0) & inside[uint64(word)]
-            hopeful = (need < synapses.strongest) & inside[uint64(word)] & ~alone
-            # Adding the ceiling rounds a need to the weights' own grid.
-            store(front.needs, word * LANES, where(hopeful, need + ceiling - ceiling, np.inf))
-            front.pending[uint64(word)] = alone
+        for kind, words in enumerate(sort_words(synapses, before, begin, end)):
+            while words:
+                word, words = begin + lowest_bit(words), without_lowest(words)
+                at, present = state.places[uint64(word)], inside[uint64(word)]
+                need, after = NEURON(
+                    constants,
+                    load_like(state.values, at, start),
+                    load(stimulus, word * LANES),
+                    received(synapses, before, word, kind),
+                    before[uint64(word)],
+                )
+                store(state.values, at, after)
+                alone = (need < 0) & present
+                hopeful = (need < synapses.strongest) & present & ~alone
+                # Adding the ceiling rounds a need to the weights' own grid.
+                store(front.needs, word * LANES, where(hopeful, need + ceiling - ceiling, np.inf))
+                front.pending[uint64(word)] = alone
 
 
 @inline
@@ -194,13 +194,12 @@ class FastLattice:
         front = _front_for(network.synapses.weights, strip)
         state = state_for(network, np.arange(strip.words))
         bands = strip.bands(4 * strip.lag)
-        inboxes = [inbox_for(network.synapses) for _ in bands]
         lists = [_lists_for(last - first + 1) for first, last in bands[1:]]
         lists.insert(0, _lists_for(strip.words))
 
         def run_band(step: int, index: int) -> None:
             first, last = bands[index]
-            self._open_step(network, state, front, inboxes[index], step, first, last)
+            self._open_step(network, state, front, step, first, last)
             first = first + strip.lag if first > strip.first else 0
             last = last - strip.lag if last < strip.last else strip.words
             _spread(front, network.frames[step], lists[index], first, last)

@@ -14,9 +14,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pulseseg.kernels.jit import inline
-from pulseseg.kernels.lanes import LANES, lane_kernel, load, load_like, store, where
+from pulseseg.kernels.lanes import (
+    LANES,
+    lane_kernel,
+    load,
+    load_like,
+    lowest_bit,
+    store,
+    where,
+    without_lowest,
+)
 from pulseseg.kernels.strip import Strip, aligned
-from pulseseg.kernels.synapses import Synapses, delivered, inbox_for, receive_all, synapses_of
+from pulseseg.kernels.synapses import Synapses, received, sort_words, synapses_of
 from pulseseg.kernels.threads import run_all
 
 Neuron = Callable[..., Any]
@@ -77,7 +86,6 @@ def specialised(template: Any, neuron: Neuron) -> Any:
 def _sweep(
     network: Network,
     state: State,
-    inbox: np.ndarray,
     lag: int,
     steps: tuple[int, int],
     low: End,
@@ -97,17 +105,19 @@ def _sweep(
             if first >= last:
                 continue
             tidy(network, state, step, first, last)
-            receipt = receive_all(synapses, frames[step - 1], first, last - first, inbox)
-            for word in range(first, last):
-                at = state.places[np.uint64(word)]
-                pulses, after = NEURON(
-                    constants,
-                    load_like(state.values, at, start),
-                    load(stimulus, word * LANES),
-                    delivered(inbox, receipt, word - first),
-                )
-                store(state.values, at, after)
-                frames[step, np.uint64(word)] = pulses & inside[np.uint64(word)]
+            before = frames[step - 1]
+            for kind, words in enumerate(sort_words(synapses, before, first, last)):
+                while words:
+                    word, words = first + lowest_bit(words), without_lowest(words)
+                    at = state.places[np.uint64(word)]
+                    pulses, after = NEURON(
+                        constants,
+                        load_like(state.values, at, start),
+                        load(stimulus, word * LANES),
+                        received(synapses, before, word, kind),
+                    )
+                    store(state.values, at, after)
+                    frames[step, np.uint64(word)] = pulses & inside[np.uint64(word)]
 
 
 def _recycled_slots(strip: Strip, bands: list[tuple[int, int]], steps: int) -> np.ndarray:
@@ -155,7 +165,7 @@ class Lattice:
 
         def sweep(step: int, ends: tuple[End, End]) -> None:
             span = step, min(step + stride, steps + 1)
-            self._sweep(network, state, inbox_for(network.synapses), lag, span, *ends)
+            self._sweep(network, state, lag, span, *ends)
 
         for step in range(1, steps + 1, stride):
             run_all(partial(sweep, step), narrowing)

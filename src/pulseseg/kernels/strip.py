@@ -78,11 +78,11 @@ class Strip:
 
     def mirror(self, cells: np.ndarray) -> None:
         """Fill the margins with the image's reflection."""
+        padded = self.view(cells, margins=True)
         for axis, (length, reach) in enumerate(zip(self.shape, self.reach, strict=True)):
-            lines = np.moveaxis(self.view(cells, margins=True), axis, 0)
-            sources = reach + np.pad(np.arange(length), reach, mode="reflect")
-            margins = np.r_[:reach, reach + length : len(lines)]
-            lines[margins] = lines[sources[margins]]
+            lines, period = padded.swapaxes(0, axis), max(1, 2 * (length - 1))
+            for line in *range(-reach, 0), *range(length, length + reach):
+                lines[reach + line] = lines[reach + min(line % period, -line % period)]
 
     def pack(self, chosen: np.ndarray | bool) -> np.ndarray:
         cells = self.cells(bool, False)

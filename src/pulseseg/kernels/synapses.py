@@ -14,10 +14,7 @@ from pulseseg.kernels.jit import inline
 from pulseseg.kernels.lanes import (
     LANES,
     load,
-    lowest_bit,
-    store,
     where,
-    without_lowest,
     word_at,
     words_at,
 )
@@ -100,8 +97,7 @@ def _look_up(tables: np.ndarray, start: int, low: int, high: int, used: int) -> 
 
 
 @inline
-def _received(synapses: Synapses, pulses: np.ndarray, word: int) -> Any:
-    """N for the neurons of a word."""
+def _summed(synapses: Synapses, pulses: np.ndarray, word: int) -> Any:
     pieces, tables, half = synapses.pieces, synapses.tables, synapses.half & 15
     sums, used = where(0, 0, 0), (1 << half) - 1
     for piece in range(len(pieces)):
@@ -113,18 +109,9 @@ def _received(synapses: Synapses, pulses: np.ndarray, word: int) -> Any:
     return sums
 
 
-def inbox_for(synapses: Synapses) -> np.ndarray:
-    """Room for `receive_all`: lanes for silence, for every neighbour pulsing, and for each word."""
-    inbox = aligned((2 + LANES) * LANES, np.float32)
-    inbox[:LANES], inbox[LANES : 2 * LANES] = 0, synapses.strongest
-    return inbox
-
-
 @inline
-def receive_all(
-    synapses: Synapses, pulses: np.ndarray, first: int, count: int, inbox: np.ndarray
-) -> tuple[Any, Any]:
-    """Work out N for up to 64 words, skipping those whose neighbours all do the same."""
+def sort_words(synapses: Synapses, pulses: np.ndarray, first: int, last: int) -> Any:
+    """Sort up to 64 words by whether none, all or some of their neighbours pulse; a bit a word."""
     pieces = synapses.pieces
     some = every = words_at(pulses, first * (LANES // 8) + pieces[0, 0])
     for piece in range(len(pieces)):
@@ -132,17 +119,14 @@ def receive_all(
             seen = words_at(pulses, first * (LANES // 8) + pieces[piece, 0] + extra)
             some |= seen
             every &= seen
-    full = every == -1
-    mixed = left = ~(full | (some == 0)) << np.uint64(LANES - count) >> np.uint64(LANES - count)
-    while left:
-        index = lowest_bit(left)
-        store(inbox, (2 + index) * LANES, _received(synapses, pulses, first + index))
-        left = without_lowest(left)
-    return np.int64(mixed), np.int64(full)
+    wanted = ~np.uint64(0) >> np.uint64(LANES - (last - first))
+    silent, full = some == 0, every == -1
+    return silent & wanted, full & wanted, ~(silent | full) & wanted
 
 
 @inline
-def delivered(inbox: np.ndarray, receipt: tuple[int, int], index: int) -> Any:
-    """N for one of those words."""
-    mixed, full = receipt
-    return load(inbox, ((mixed >> index & 1) * (2 + index) + (full >> index & 1)) * LANES)
+def received(synapses: Synapses, pulses: np.ndarray, word: int, kind: int) -> Any:
+    """N for the neurons of a word, which `sort_words` put in its set number `kind`."""
+    if kind == 2:
+        return _summed(synapses, pulses, word)
+    return where(0, 0, synapses.strongest if kind else np.float32(0))
