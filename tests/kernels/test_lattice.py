@@ -1,7 +1,11 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy import ndimage
 
+from pulseseg import models
 from pulseseg.kernels.lattice import Lattice, network_of
 from pulseseg.kernels.strip import Strip
 from pulseseg.kernels.synapses import summable
@@ -38,3 +42,12 @@ def test_rounded_weights_sum_exactly_in_any_order(scale):
     for _ in range(20):
         some = rng.permutation(abs(rounded))
         assert np.array_equal(np.cumsum(some), np.cumsum(some, dtype=float))
+
+
+def test_another_process_finds_a_neuron_already_compiled():
+    models.icm([[1.0]])
+    script = (
+        "from pulseseg.models import _icm; _icm.icm([[1.0]]);"
+        "assert _icm._neuron._sweep.stats.cache_hits"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -52,15 +52,8 @@ def icm(
         How far a pulse raises θ. The larger it is, the longer a neuron rests.
     theta0 : float
         θ at the start.
-    steps : int
-        The number of steps.
-    mask : array of bool, optional
-        Where the neurons are. Other pixels neither pulse nor link.
-    spacing : float or sequence of float, optional
-        A pixel's side along each axis. The linking weights follow true distances.
-    in_range : (low, high), optional
-        The gray values that become stimulus 0 and 1. By default uint8 is divided by 255, floats
-        from 0 to 1 are used as they are, and other images are stretched over their own range.
+    steps, mask, spacing, in_range
+        As for `pcnn`.
 
     Returns
     -------

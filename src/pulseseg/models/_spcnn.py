@@ -30,7 +30,7 @@ def _neuron(constants: Any, state: Any, S: Any, N: Any) -> Any:
     return Y, (U, g * E + where(Y, v_e, 0))
 
 
-def _otsu_level(counts: np.ndarray) -> int:
+def otsu_level(counts: np.ndarray) -> int:
     """The top level of the darker class; with one level in use, that level."""
     below, mass = np.cumsum(counts, dtype=float), np.cumsum(counts * np.arange(len(counts)))
     pairs = below * (below[-1] - below)
@@ -44,7 +44,7 @@ def _completed(stimulus: Stimulus, links: float, given: dict[str, Any]) -> dict[
     """The given parameters, and the rest by the formulas. `links` is the kernel's sum."""
     counts, deviation = survey_stimulus(stimulus.strip, stimulus.cells, stimulus.inside)
     brightest = brightest_below(stimulus.cells, math.inf)
-    cut = (_otsu_level(counts) + 0.5) / (LEVELS - 1)
+    cut = (otsu_level(counts) + 0.5) / (LEVELS - 1)
     otsu = max(brightest_below(stimulus.cells, cut), _FAINTEST)
     alpha_f = given.get("alpha_f", -math.log(max(deviation, _FAINTEST)))
     f = math.exp(-alpha_f)
@@ -85,15 +85,8 @@ def spcnn(
         The decay rate of U, the linking strength, and the threshold's gain and decay rate. Each
         one left out follows from those before it and from the stimulus's deviation, maximum and
         Otsu threshold; the result's `parameters` has the values.
-    steps : int
-        The number of steps.
-    mask : array of bool, optional
-        Where the neurons are. Other pixels neither pulse nor link.
-    spacing : float or sequence of float, optional
-        A pixel's side along each axis. The linking weights follow true distances.
-    in_range : (low, high), optional
-        The gray values that become stimulus 0 and 1. By default uint8 is divided by 255, floats
-        from 0 to 1 are used as they are, and other images are stretched over their own range.
+    steps, mask, spacing, in_range
+        As for `pcnn`.
 
     Returns
     -------

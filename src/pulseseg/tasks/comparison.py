@@ -11,7 +11,7 @@ from pulseseg.kernels.components import find_patches
 from pulseseg.kernels.noise import survey_levels
 from pulseseg.models._multiscale import TOP_BIN, to_bins
 from pulseseg.models._scene import Scene, check_number
-from pulseseg.models._spcnn import _otsu_level
+from pulseseg.models._spcnn import otsu_level
 from pulseseg.tasks.scores import covering, object_f1, pixel_f
 
 SCORES: dict[str, tuple[str, Callable[[np.ndarray, np.ndarray], float]]] = {
@@ -53,7 +53,7 @@ class Baselines:
         values = values[self.inside]
         if values.size == 0 or (low := values.min()) == (high := values.max()):
             return np.inf
-        level = _otsu_level(np.bincount(to_bins(values, (low, high))))
+        level = otsu_level(np.bincount(to_bins(values, (low, high))))
         return low + (level + 0.5) / TOP_BIN * (high - low)
 
     def _patches(self, classes: np.ndarray) -> np.ndarray:
