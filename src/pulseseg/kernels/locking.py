@@ -9,52 +9,52 @@ from pulseseg.kernels.forest import linked_sets
 from pulseseg.kernels.graph import Borders
 from pulseseg.kernels.jit import inline, kernel
 
-# The columns of a border's sums, each taken along its length.
+# The columns of a border's sums: its length, and four measures summed along it.
 LENGTH, STEP, SALIENCE, CONTRAST, ROUGHNESS = range(5)
-# The columns of a wave's sums: its cells, its part of the rim, the first two sums of all borders
-# that its parts ever had, two for the direction of its grain, and then its histograms.
+# The columns of a wave's sums: its cells, its faces on the rim, the length and step of every
+# border that its parts ever had, two for its grain, a histogram of texture, and one of firing
+# steps (its signature) for each channel.
 SIZE, RIM, ALL_LENGTH, ALL_STEP, GRAIN = range(5)
-TEXTURE, TEXTURE_STEPS = GRAIN + 2, 6
+TEXTURE, TEXTURE_STEPS, SIGNATURE_STEPS = GRAIN + 2, 6, 12
 SIGNATURE = TEXTURE + TEXTURE_STEPS
 
-# Differences below these mean nothing, and must not bring the product of all to zero.
-_LEAST_TEXTURE, _LEAST_SIGNATURE, _LEAST_GRAIN, _LEAST_STEP = 0.03, 0.05, 0.1, 0.002
-# A step this many times the steps within both waves is beyond doubt.
+# Differences below these mean nothing, and must not bring the whole product to zero.
+_LEAST_DISTANCE, _LEAST_GRAIN, _LEAST_STEP = 0.04, 0.1, 0.002
+# A step so many times the steps within both waves is beyond doubt, and resists steeply more.
 _CLEAR, _CLEAR_POWER = 5.0, 9
-# A wave's inside starts as this many faces like the border in question, so that it is never empty.
+# A wave's inside starts as a few faces like the border in question, so that a speck is in doubt.
 _PRIOR_FACES = 4.0
-_FLAT = 0.05
-_SIZE_POWER, _BIG, _LEN, _SIG, _CON, _ROU, _GRA, _TEX = 0.75, 0.5, 1.0, 1.5, 1.0, 1.0, 1.0, 1.0
-_SALIENCE_POWER = 3
-_RIM = 1.0
+# Every so many cells count as a face with no step, so that one large flat wave is not.
+_CELLS_A_FACE = 20
+_FIRMEST = 1e30  # within float32
 
-# A round locks at most this share of the waves, and the coupling grows at most so many times.
-_SHARE_OF_MANY, _SHARE_OF_FEW, _FEW, _GROWTH = 1 / 3, 1 / 8, 1000, 3.0
+# A round locks at most a share of the waves, and the coupling grows at most so many times.
+_SHARE_OF_MANY, _SHARE_OF_FEW, _FEW, _GROWTH = 1 / 2, 1 / 8, 600, 3.0
 
 
 @inline
-def _distance(sums: np.ndarray, one: int, other: int, start: int, stop: int) -> float:
+def _distance(shares: np.ndarray, one: int, other: int, start: int, stop: int) -> float:
     """The chi-squared distance between two waves' histograms, from 0 to 1 for each."""
-    a, b = sums[one, start:stop], sums[other, start:stop]
-    a_share, b_share = np.float32(1) / sums[one, SIZE], np.float32(1) / sums[other, SIZE]
     total = np.float32(0)
-    for step in range(a.size):
-        x, y = a[step] * a_share, b[step] * b_share
-        total += (x - y) ** 2 / (x + y + np.float32(1e-3))
+    for column in range(np.uint32(start), np.uint32(stop)):
+        a, b = shares[one, column], shares[other, column]
+        total += (a - b) * (a - b) / (a + b + np.float32(1e-3))
     return total / 2
 
 
 @inline
 def _inner_step(sums: np.ndarray, outer: np.ndarray, wave: int, step: float) -> float:
+    """The mean step across the borders that have locked within a wave."""
     steps = max(sums[wave, ALL_STEP] - outer[wave, STEP], 0) + _PRIOR_FACES * step
     length = max(sums[wave, ALL_LENGTH] - outer[wave, LENGTH], 0) + _PRIOR_FACES
-    return steps / (length + _FLAT * sums[wave, SIZE])
+    return steps / (length + sums[wave, SIZE] / _CELLS_A_FACE)
 
 
 @kernel
 def _resist(
     sums: np.ndarray,
-    areas: np.ndarray,
+    shares: np.ndarray,
+    widths: np.ndarray,
     outlines: np.ndarray,
     ends: np.ndarray,
     along: np.ndarray,
@@ -67,39 +67,33 @@ def _resist(
         for side in range(2):
             outer[ends[border, side], LENGTH] += along[border, LENGTH]
             outer[ends[border, side], STEP] += along[border, STEP]
+    columns = sums.shape[1]
+    channels = (columns - SIGNATURE) // SIGNATURE_STEPS
     for border in range(len(ends)):
-        large, small = ends[border, 0], ends[border, 1]
-        if sums[large, SIZE] < sums[small, SIZE]:
-            large, small = small, large
-        length = along[border, LENGTH]
-        inertia = (
-            areas[small] ** _SIZE_POWER * areas[large] ** _BIG * (outlines[small] / length) ** _LEN
-        )
-        inertia /= 1 + _RIM * sums[small, RIM] / outlines[small]
+        one, other = np.uint32(ends[border, 0]), np.uint32(ends[border, 1])
+        large, small = (other, one) if sums[one, SIZE] < sums[other, SIZE] else (one, other)
+        per_face = 1 / along[border, LENGTH]
+        inertia = widths[small] * np.sqrt(widths[small]) * widths[large]
+        inertia *= outlines[small] ** 2 * per_face / (outlines[small] + sums[small, RIM])
 
-        edge = (along[border, SALIENCE] / length) ** _SALIENCE_POWER
-        edge *= (along[border, CONTRAST] / length) ** _CON * (
-            along[border, ROUGHNESS] / length
-        ) ** _ROU
+        edge = (along[border, SALIENCE] * per_face) ** 4
+        edge *= along[border, CONTRAST] * along[border, ROUGHNESS] * per_face**2
 
-        grain = 0.0
-        for column in range(GRAIN, TEXTURE):
-            grain += (
-                sums[small, column] / sums[small, SIZE] - sums[large, column] / sums[large, SIZE]
-            ) ** 2
-        unlikeness = (np.sqrt(grain) + _LEAST_GRAIN) ** _GRA
-        unlikeness *= (_distance(sums, small, large, TEXTURE, SIGNATURE) + _LEAST_TEXTURE) ** _TEX
-        unlikeness *= (
-            _distance(sums, small, large, SIGNATURE, sums.shape[1]) + _LEAST_SIGNATURE
-        ) ** _SIG
-
-        step = along[border, STEP] / length
+        step = along[border, STEP] * per_face
         inner = max(_inner_step(sums, outer, small, step), _inner_step(sums, outer, large, step))
         clarity = max(1.0, step / (_CLEAR * (inner + _LEAST_STEP))) ** _CLEAR_POWER
 
-        resistance = inertia * edge * unlikeness * clarity
-        if resistance < least[small]:
-            least[small], hosts[small] = resistance, large
+        upright = shares[small, GRAIN] - shares[large, GRAIN]
+        slanted = shares[small, GRAIN + 1] - shares[large, GRAIN + 1]
+        grain = np.sqrt(upright**2 + slanted**2) + _LEAST_GRAIN
+        texture = _distance(shares, small, large, TEXTURE, SIGNATURE) + _LEAST_DISTANCE
+        resistance = inertia * edge * clarity * grain * texture
+        # The signatures are the dearest to compare, and often cannot change the choice.
+        if resistance * _LEAST_DISTANCE < least[small]:
+            signature = _distance(shares, small, large, SIGNATURE, columns) / channels
+            resistance *= signature + _LEAST_DISTANCE
+            if resistance < least[small]:
+                least[small], hosts[small] = min(resistance, _FIRMEST), large
 
 
 @kernel
@@ -112,12 +106,12 @@ def _pool(sums: np.ndarray, sets: np.ndarray, pooled: np.ndarray) -> None:
 
 @dataclass(frozen=True)
 class Waves:
-    """Waves, numbered in scan order, with all that their coupling depends on."""
+    """Waves, with all that their coupling depends on."""
 
     sums: np.ndarray  # (wave, column) of float32
     borders: Borders
     axes: int  # 2 or 3
-    field: float  # the number of cells that counts as an area of 1
+    field: float  # the number of cells that makes a width of 1
 
     def locked(self, guests: np.ndarray, hosts: np.ndarray) -> tuple["Waves", np.ndarray]:
         """The waves once each guest has joined its host, and each old wave's new number."""
@@ -129,11 +123,18 @@ class Waves:
     def weakest(self) -> tuple[np.ndarray, np.ndarray]:
         """Each wave's least resistance to a larger neighbour (or infinity), and that neighbour."""
         sizes = self.sums[:, SIZE].astype(np.float64)
-        # Powers that give a ball in a volume the inertia of a disc as wide.
-        areas, outlines = (sizes / self.field) ** (2 / self.axes), sizes ** (1 - 1 / self.axes)
-        least, hosts = np.full(sizes.size, np.inf), np.empty(sizes.size, np.int32)
-        _resist(self.sums, areas, outlines, self.borders.ends, self.borders.sums, least, hosts)
+        widths, outlines = (sizes / self.field) ** (1 / self.axes), sizes ** (1 - 1 / self.axes)
+        shares = self.sums / self.sums[:, SIZE, None]
+        least, hosts = np.full(sizes.size, np.inf, np.float32), np.empty(sizes.size, np.int32)
+        ends, along = self.borders.ends, self.borders.sums
+        _resist(self.sums, shares, widths, outlines, ends, along, least, hosts)
         return least, hosts
+
+
+def _lowest(values: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
+    """The indices of the lowest positive float32s, in order; equals by index."""
+    keys = values[among].view(np.int32).astype(np.int64) << 32 | among
+    return np.sort(keys)[:count] & 0xFFFFFFFF
 
 
 def lock_waves(
@@ -153,7 +154,7 @@ def lock_waves(
         share = _SHARE_OF_MANY if names.size > _FEW else _SHARE_OF_FEW
         if small.size:
             guests = small
-        guests = guests[np.argsort(least[guests], kind="stable")][: max(1, int(share * names.size))]
+        guests = _lowest(least, guests, max(1, int(share * names.size)))
         if small.size:
             couplings = np.zeros(guests.size)
         else:

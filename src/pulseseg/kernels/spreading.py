@@ -1,18 +1,20 @@
 """Waves that spread from the most coherent neurons, and sums over the waves and their borders.
 
-Blocks are as in `coherence`. Waves are numbered from 0 in scan order, with -1 outside the mask.
+Blocks are as in `coherence`. Waves are numbered from 0, with -1 outside the mask.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from pulseseg.kernels.coherence import framed
-from pulseseg.kernels.forest import number_sets, unite
 from pulseseg.kernels.graph import Borders
 from pulseseg.kernels.jit import kernel
 
 
 def _reach(shape: tuple[int, ...]) -> list[int]:
-    return [int(length > 1) for length in shape]
+    """1 along the rows and columns, and across the planes of a volume."""
+    return [int(shape[0] > 1), 1, 1]
 
 
 @kernel
@@ -27,7 +29,7 @@ def _differ(frame: np.ndarray, starts: np.ndarray, stride: int, out: np.ndarray)
 
 
 def gradient(block: np.ndarray) -> np.ndarray:
-    """Central differences along each axis longer than 1. A missing neighbour is the centre."""
+    """Central differences along the 2 or 3 axes. A missing neighbour is the centre."""
     reach = _reach(block.shape)
     frame, starts, strides = framed(block, reach)
     slopes = np.empty((sum(reach), starts.size, block.shape[2]), np.float32)
@@ -63,17 +65,20 @@ def _follow(
 
 
 @kernel
-def _number(moves: np.ndarray, outside: np.ndarray, waves: np.ndarray) -> int:
-    """Number the trees of moves. Node 0 stands for all that is outside the mask."""
-    for at in range(moves.size):
-        waves[at + 1] = 0 if outside[at] else waves[at + 1 + min(moves[at], 0)]
-    for at in range(moves.size):
-        if moves[at] > 0:
-            unite(waves, at + 1, at + 1 + moves[at])
-    return number_sets(waves) - 1
+def _trace(sources: np.ndarray) -> None:
+    """Turn each neuron's move into the neuron where its wave began, by doubling the moves."""
+    for at in range(sources.size):
+        sources[at] += at
+    moved = True
+    while moved:
+        moved = False
+        for at in range(sources.size):
+            before = sources[at]
+            sources[at] = sources[np.uint32(sources[np.uint32(before)])]
+            moved |= sources[at] != before
 
 
-def spread_waves(feeding: list[np.ndarray], unrest: np.ndarray) -> tuple[np.ndarray, int]:
+def spread_waves(feeding: Sequence[np.ndarray], unrest: np.ndarray) -> tuple[np.ndarray, int]:
     """Each neuron's wave, and the number of waves.
 
     Neurons fire in order of rising `unrest`, equals in scan order. Each joins the wave of the
@@ -86,22 +91,31 @@ def spread_waves(feeding: list[np.ndarray], unrest: np.ndarray) -> tuple[np.ndar
     channels = np.stack([framed(channel, reach)[0] for channel in feeding])
     chosen = np.empty((starts.size, unrest.shape[2]), np.int32)
     _follow(frame, channels, starts, np.vstack([-steps, steps]), chosen)
-    waves = np.arange(unrest.size + 1, dtype=np.int32)
-    count = _number(chosen.ravel(), np.isnan(unrest).ravel(), waves)
-    return (waves[1:] - 1).reshape(unrest.shape), count
+    seeds = np.flatnonzero((chosen.ravel() == 0) & ~np.isnan(unrest.ravel()))
+    numbers = np.full(unrest.size, -1, np.int32)
+    numbers[seeds] = np.arange(seeds.size)
+    _trace(chosen.ravel())
+    return numbers.take(chosen).reshape(unrest.shape), seeds.size
 
 
 @kernel
 def _add_up(waves: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
-    for at in range(waves.size):
-        sums[np.uint32(waves[at] + 1)] += values[at]
+    # Four far-apart streams, so that an addition need not wait for the one before it.
+    quarter = waves.size // 4
+    for start in range(quarter):
+        for stream in range(4):
+            at = np.uint64(start + stream * quarter)
+            sums[np.uint32(waves[at] + 1)] += values[at]
+    for rest in range(4 * quarter, waves.size):
+        sums[waves[rest] + 1] += values[rest]
 
 
-def wave_sums(waves: np.ndarray, count: int, block: np.ndarray) -> np.ndarray:
-    """The sum of the block over each wave."""
-    sums = np.zeros(count + 1)
-    _add_up(waves.ravel(), block.ravel(), sums)
-    return sums[1:]
+def wave_sums(waves: np.ndarray, count: int, *blocks: np.ndarray) -> np.ndarray:
+    """Each wave's size in the first row, and then its sum of each block."""
+    sums = np.zeros((1 + len(blocks), count + 1))
+    for block, row in zip([np.ones(waves.size, np.float32), *blocks], sums, strict=True):
+        _add_up(waves.ravel(), block.ravel(), row)
+    return sums[:, 1:]
 
 
 @kernel

@@ -20,10 +20,12 @@ from pulseseg.tasks.wave_traits import fire_waves
 # The grid's usual limits, for a picture and a volume, and the most that `min_size` can ask for.
 _CELLS_2D, _CELLS_3D, _MOST_CELLS = 640**2, 128**3, 2**23
 _LEAST_CELLS = 16  # in a region
+# A region's size counts as a share of the grid, but a small grid's noise must not count as large.
+_LEAST_FIELD = 256**2
 # Epsilon is so many noise deviations, and on a clean image at least a share of the range.
 _DEVIATIONS, _LEAST_EPSILON = 1.5, 0.04
 # The natural logarithm of the coupling at detail 0 and at detail 1.
-_COARSEST, _FINEST = -3.5, -20.5
+_COARSEST, _FINEST = -2.5, -18.5
 # Gray levels are rounded to this share of the range, so that a float's last bits break no tie.
 _QUANTUM = 2.0**-14
 _FAR_OUT = 1e6  # ranges; the squares of values beyond it would overflow
@@ -120,16 +122,15 @@ def wave_regions(
 
     if linking:
         spacing = np.multiply(cells.sides, scene.spacing)
-        field = min(field, np.count_nonzero(inside))
+        field = min(field, max(np.count_nonzero(inside), _LEAST_FIELD))
         labels, waves = fire_waves(shares, epsilon / gray_unit, tuple(spacing.tolist()), field)
         classes = _coupled(waves, least, detail, n_regions)
     else:
         labels = _unlinked(shares, least, detail)
         classes = np.arange(labels.max() + 1)
 
-    blocks = (inside.astype(np.float32), *shares)
-    sizes, *sums = (wave_sums(labels, classes.size, block) for block in blocks)
-    levels = np.transpose(sums / sizes)
+    sums = wave_sums(labels, classes.size, *shares)
+    levels = np.transpose(sums[1:] / sums[0])
     painted = cells.enlarged(labels, levels, classes, image, mask, scaled, _LEAST_EPSILON**2)
     patches = find_patches(tiling, painted)
     # Only here are sizes exact, and a mask may have cut slivers off the cells along its edge.

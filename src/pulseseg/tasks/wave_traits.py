@@ -1,12 +1,18 @@
-"""Fire the waves on a grid of cells, and measure what decides how they couple."""
+"""Fire the waves on a grid of cells, and measure what decides how they couple.
 
+Gray levels are shares of the image's range. docs/regions.md gives the reason for each measure.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from pulseseg.kernels.coherence import coherent_mean, median3, window_of
+from pulseseg.kernels.coherence import Window, coherent_mean, median3, window_of
 from pulseseg.kernels.graph import Borders
-from pulseseg.kernels.locking import TEXTURE_STEPS, Waves
+from pulseseg.kernels.locking import SIGNATURE_STEPS, TEXTURE_STEPS, Waves
 from pulseseg.kernels.spreading import (
     gradient,
     spread_waves,
@@ -16,100 +22,115 @@ from pulseseg.kernels.spreading import (
 )
 from pulseseg.kernels.threads import run_all
 
-_NEIGHBOURS, _ROUNDS = 20, 2
-_BLURS = 2
-_HUE_WEIGHT, _HUE_DARK = 1.25, 0.1
-_SIGNATURE_STEPS, _HUE_SPAN = 12, 0.6
-_FAINT = 0.003
-_LEAST_SLOPE, _LEAST_SALIENCE, _LEAST_CONTRAST, _LEAST_ROUGHNESS = 0.005, 0.1, 0.005, 0.05
-_GRAIN_FLOOR = 1e-4
-_TEXTURE_SPAN = 4.5
-_AROUND = 2
+_NEIGHBOURS, _ROUNDS = 20, 2  # of coherent feeding
+_BLURS = 2  # of the unrest, over the nearest neighbours; this makes a wave about 50 cells
+# Hues count for more than gray, the more in the shade, and fill less of the range.
+_HUE_WEIGHT, _DARKEST, _HUE_SPAN = 1.25, 0.1, 0.6
+# About one level of 256. Differences below it are not seen.
+_FAINT = 0.004
+_TEXTURE_SPAN = 4.5  # natural logarithms above the faintest
+# What a border has by chance; these keep one measure from bringing the product of all to zero.
+_LEAST_SALIENCE, _LEAST_ROUGHNESS = 0.1, 0.05
 
 
 def _gray_and_hues(shares: np.ndarray) -> list[np.ndarray]:
-    """The channels' mean, then their Helmert contrasts, which are stronger in the shade."""
+    """The channels' mean, then their weighted Helmert contrasts."""
     if len(shares) == 1:
         return [shares[0]]
     gray = shares.mean(axis=0)
-    weight = _HUE_WEIGHT / np.sqrt(np.maximum(gray, 0) + _HUE_DARK)
+    weight = _HUE_WEIGHT / np.sqrt(np.maximum(gray, 0) + _DARKEST)
     return [gray] + [
         (shares[:n].mean(axis=0) - shares[n]) * (n / (n + 1)) ** 0.5 * weight
         for n in range(1, len(shares))
     ]
 
 
-def _fed(epsilon: float, window: tuple, channel: np.ndarray) -> tuple[np.ndarray, ...]:
-    """A channel's median, its coherent feeding, and the square of that feeding's slope."""
-    feeding = median = median3(channel)
+def _fed(epsilon: float, window: Window, channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A channel's coherent feeding, and the square of that feeding's slope."""
+    feeding = median3(channel)
     for _ in range(_ROUNDS):
         feeding, _ = coherent_mean(feeding, epsilon, window)
-    return median, feeding, np.square(gradient(feeding)).sum(axis=0)
+    slopes = gradient(feeding)
+    return feeding, np.einsum("i...,i...->...", slopes, slopes)
 
 
-def _at_both_ends(borders: Borders, count: int, *values: np.ndarray) -> np.ndarray:
-    """For each wave, the sum along its borders of the values given for the two ends."""
-    ends, lengths = borders.ends.T, borders.sums[:, 0]
-    return sum(np.bincount(ends[side], lengths * values[side], count) for side in range(2))
+def _texture(gray: np.ndarray) -> list[np.ndarray]:
+    """How far each cell stands from its median, and the three products of that median's slopes."""
+    median = median3(gray)
+    down, right = gradient(median)[-2:]
+    return [np.log(1 + abs(gray - median) / _FAINT), right * right, down * down, down * right]
+
+
+def _together(*calls: Callable[[], Any]) -> list[Any]:
+    return run_all(lambda call: call(), calls)
+
+
+@dataclass(frozen=True)
+class _Neighbours:
+    """Carries measures between waves and their borders."""
+
+    ones: np.ndarray
+    others: np.ndarray
+    lengths: np.ndarray
+    count: int
+
+    def around(self, at_ones: Any, at_others: Any) -> np.ndarray:
+        """For each wave, the sum along its borders of the values given for its end of each."""
+        sums = np.bincount(self.ones, self.lengths * at_ones, self.count)
+        return sums + np.bincount(self.others, self.lengths * at_others, self.count)
+
+    def widened(self, values: np.ndarray) -> np.ndarray:
+        """One part of each wave's own value, and two of its neighbours'."""
+        theirs = self.around(values[self.others], values[self.ones])
+        return (values + 2 * theirs / np.maximum(self.around(1, 1), 1e-9)) / 3
+
+    def across(self, *traits: np.ndarray) -> np.ndarray:
+        """For each border, the distance between its waves."""
+        return np.sqrt(sum((trait[self.ones] - trait[self.others]) ** 2 for trait in traits))
 
 
 def fire_waves(
     shares: np.ndarray, epsilon: float, spacing: tuple[float, ...], field: float
 ) -> tuple[np.ndarray, Waves]:
-    """Each cell's wave, and the waves' traits, for (channel, plane, row, column) near 0 to 1."""
+    """Each cell's wave, and the waves' traits, for float32 (channel, plane, row, column)."""
     shape = shares.shape[1:]
-    channels = _gray_and_hues(shares)
-    feed = partial(_fed, epsilon, window_of(shape, spacing, _NEIGHBOURS))
-    medians, feeding, squares = zip(*run_all(feed, channels), strict=True)
-    unrest = slope = np.sqrt(sum(squares) + 0 * channels[0])
+    gray, *hues = channels = _gray_and_hues(shares)
+    window = window_of(shape, spacing, _NEIGHBOURS)
+    *fed, textures = _together(
+        *(partial(_fed, epsilon, window, channel) for channel in channels), partial(_texture, gray)
+    )
+    feeding, squares = zip(*fed, strict=True)
+    unrest = slope = np.sqrt(sum(squares[1:], squares[0]))
     for _ in range(_BLURS):
         unrest, _ = coherent_mean(unrest, np.inf, window_of(shape, spacing, 8))
-    labels, count = spread_waves(list(feeding), unrest)
+    labels, count = spread_waves(feeding, unrest)
 
-    axes = max(2, sum(length > 1 for length in shape))
-    sides = np.array(spacing) / np.prod(spacing[-axes:]) ** (1 / axes)
-    borders, rims = wave_borders(labels, count, slope, 1 / sides)
-    sizes = wave_sums(labels, count, np.ones(shape, np.float32))
-    ones, others = borders.ends.T
-    lengths, slopes = borders.sums.T
-    outline = _at_both_ends(borders, count, 1, 1)
+    axes = 2 if min(shape) == 1 else 3
+    areas = np.prod(spacing[-axes:]) ** (1 / axes) / np.array(spacing)
+    histogram = partial(wave_histograms, labels, count)
+    (borders, rims), sums, *histograms = _together(
+        partial(wave_borders, labels, count, slope, areas),
+        partial(wave_sums, labels, count, slope, *textures, *channels),
+        partial(histogram, textures[0] / _TEXTURE_SPAN, TEXTURE_STEPS),
+        partial(histogram, gray, SIGNATURE_STEPS),
+        *(partial(histogram, 0.5 + hue / _HUE_SPAN, SIGNATURE_STEPS) for hue in hues),
+    )
+    sizes = sums[0]
+    slopes, roughness, upright, flat, slanted, *levels = sums[1:] / sizes
+    ones, others = borders.ends.T.astype(np.intp, order="C")
+    lengths, edge_slopes = borders.sums.T.copy()
+    neighbours = _Neighbours(ones, others, lengths, count)
 
-    def mean(block: np.ndarray) -> np.ndarray:
-        return wave_sums(labels, count, block) / sizes
-
-    def widened(values: np.ndarray) -> np.ndarray:
-        around = _at_both_ends(borders, count, values[others], values[ones])
-        return (values + _AROUND * around / np.maximum(outline, 1e-9)) / (1 + _AROUND)
-
-    def across(*traits: np.ndarray) -> np.ndarray:
-        return np.sqrt(sum((trait[ones] - trait[others]) ** 2 for trait in traits))
-
-    levels = [mean(channel) for channel in channels]
-    texture = np.log(1 + abs(channels[0] - medians[0]) / _FAINT)
-    surround = widened(mean(slope))
-    steps = across(*levels)
+    steps, surround = neighbours.across(*levels), neighbours.widened(slopes) + _FAINT
     along = [
         np.ones(lengths.size),
         steps,
-        slopes / lengths / ((surround[ones] + surround[others]) / 2 + _LEAST_SLOPE)
-        + _LEAST_SALIENCE,
-        across(*map(widened, levels)) + _LEAST_CONTRAST,
-        across(widened(mean(texture))) + _LEAST_ROUGHNESS,
+        2 * edge_slopes / lengths / (surround[ones] + surround[others]) + _LEAST_SALIENCE,
+        neighbours.across(*map(neighbours.widened, levels)) + _FAINT,
+        neighbours.across(neighbours.widened(roughness)) + _LEAST_ROUGHNESS,
     ]
-    down, right = gradient(medians[0])[-2:]
-    vertical, horizontal = mean(right * right), mean(down * down)
-    energy = vertical + horizontal + _GRAIN_FLOOR
-    histogram = partial(wave_histograms, labels, count)
-    sums = [
-        sizes,
-        rims,
-        outline,
-        _at_both_ends(borders, count, steps, steps),
-        sizes * (vertical - horizontal) / energy,
-        sizes * 2 * mean(down * right) / energy,
-        histogram(texture / _TEXTURE_SPAN, TEXTURE_STEPS),
-        histogram(channels[0], _SIGNATURE_STEPS),
-        *(histogram(0.5 + hue / _HUE_SPAN, _SIGNATURE_STEPS) for hue in channels[1:]),
-    ]
+    grain = sizes * [upright - flat, 2 * slanted] / (upright + flat + (2 * _FAINT) ** 2)
+    own = [sizes, rims, neighbours.around(1, 1), neighbours.around(steps, steps), *grain]
+    traits = np.hstack([np.transpose(own), *histograms], dtype=np.float32)
     borders = Borders(borders.ends, np.column_stack(along) * lengths[:, None])
-    return labels, Waves(np.column_stack(sums).astype(np.float32), borders, axes, field)
+    return labels, Waves(np.ascontiguousarray(traits), borders, axes, field)
