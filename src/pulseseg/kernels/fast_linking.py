@@ -38,6 +38,8 @@ from pulseseg.kernels.threads import run_all
 
 _RUNS_A_GROUP, _RUN_BITS = LANES // RUN, 2**RUN - 1
 _BATCH = 128
+# Words that are opened and spread together, while their needs are in the cache.
+_STRETCH = 4096
 
 
 class _Front(NamedTuple):
@@ -147,14 +149,16 @@ def _lower_needs(front: _Front, run: int, bursts: np.ndarray, hits: np.ndarray) 
 
 
 @lane_kernel
-def _spread(front: _Front, frame: np.ndarray, lists: _Lists, first: int, last: int) -> None:
-    """Pass on the pending pulses of these words until they have none.
+def _spread(
+    front: _Front, frame: np.ndarray, lists: _Lists, first: int, fresh: int, last: int
+) -> None:
+    """Pass on the pending pulses of words `first` to `last`, which lie from `fresh` on.
 
     To spare mispredicted branches, items are always written, and a list grows only if they count.
     """
     queue, bursts, hits = lists
     head = tail = 0
-    for word in range(first, last):
+    for word in range(fresh, last):
         if front.pending[uint64(word)]:
             for cell in range(word * LANES, (word + 1) * LANES, RUN):
                 queue[uint64(tail)] = cell
@@ -193,18 +197,21 @@ class FastLattice:
         """
         front = _front_for(network.synapses.weights, strip)
         state = state_for(network, np.arange(strip.words))
-        bands = strip.bands(4 * strip.lag)
+        bands, stretch = strip.bands(4 * strip.lag), max(_STRETCH, 4 * strip.lag)
         lists = [_lists_for(last - first + 1) for first, last in bands[1:]]
         lists.insert(0, _lists_for(strip.words))
 
         def run_band(step: int, index: int) -> None:
             first, last = bands[index]
-            self._open_step(network, state, front, step, first, last)
-            first = first + strip.lag if first > strip.first else 0
-            last = last - strip.lag if last < strip.last else strip.words
-            _spread(front, network.frames[step], lists[index], first, last)
+            low = fresh = first + strip.lag if first > strip.first else 0
+            for begin in range(first, last, stretch):
+                end = min(begin + stretch, last)
+                self._open_step(network, state, front, step, begin, end)
+                high = end - strip.lag if end < strip.last else strip.words
+                _spread(front, network.frames[step], lists[index], low, fresh, high)
+                fresh = high
 
         for step in range(1, len(network.frames)):
             run_all(partial(run_band, step), range(len(bands)))
             if len(bands) > 1:
-                _spread(front, network.frames[step], lists[0], 0, strip.words)
+                _spread(front, network.frames[step], lists[0], 0, 0, strip.words)
