@@ -51,7 +51,7 @@ def compare(
     epsilon: Annotated[
         float | None, Option(metavar="LEVELS", help="NIPCNN's tolerance.  [default: estimated]")
     ] = None,
-    beta: Annotated[float, Option(help="Fast linking's strength.")] = 0.02,
+    beta: Annotated[float, Option(help="Fast linking's strength.")] = 0.05,
     threshold: Annotated[
         float | None, Option(metavar="LEVEL", help="The threshold.  [default: Otsu's]")
     ] = None,
@@ -90,7 +90,7 @@ def compare(
         options |= {"polarity": polarity} if chosen == "objects" else {}
         ours = getattr(pulseseg, chosen)(picture.pixels, **options)
     scene = scene_of(picture.gray(), **where)
-    others = Baselines(scene, chosen, dark=estimates["polarity"] == "dark")
+    others = Baselines(scene, chosen, dark=estimates.get("polarity") == "dark")
     enclosed, edges = others.gaussian_edges(sigma)
     level = None if threshold is None else picture.seen((threshold,))[0]
     answers = {

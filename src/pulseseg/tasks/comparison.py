@@ -21,6 +21,7 @@ SCORES: dict[str, tuple[str, Callable[[np.ndarray, np.ndarray], float]]] = {
 }
 # The networks' threshold comes down to a tenth of white, so the darkest gray is put above that.
 _FOOTROOM = 0.15
+_FAR = 4  # epsilons
 
 
 def task_for(truth: np.ndarray) -> str:
@@ -57,7 +58,7 @@ class Baselines:
         return low + (level + 0.5) / TOP_BIN * (high - low)
 
     def _patches(self, classes: np.ndarray) -> np.ndarray:
-        patches = find_patches(self.scene.tiling, np.where(self.inside, classes, -1))
+        patches = find_patches(self.scene.tiling, np.where(self.inside, classes, np.int32(-1)))
         return patches.paint(np.arange(1, patches.sizes.size + 1))
 
     def _answer(self, mask: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -65,20 +66,27 @@ class Baselines:
             return self.scene.as_given(mask & self.inside)
         return self.scene.as_given(self._patches(classes if self.task == "regions" else mask - 1))
 
-    def _network(self, model: Callable[..., models.Pulses], **options: Any) -> np.ndarray:
+    def _run(self, model: Callable[..., models.Pulses], **options: Any) -> models.Pulses:
         where = {"mask": self.scene.mask, "spacing": self.scene.spacing, "in_range": self.in_range}
-        steps = model(self.image, **where, **options).first_fire
-        steps = self._nearest(steps, steps > 0)
-        # Each wave goes whole to the bright or the dark side, by its mean gray.
-        flat = steps.ravel()
-        means = (np.bincount(flat, self.image.ravel()) / np.bincount(flat).clip(1))[steps]
-        return self._answer(means > self._otsu(means), steps.astype(np.int16))
+        return model(self.image, **where, **options)
 
     def nipcnn(self, epsilon: float | None) -> np.ndarray:
-        return self._network(models.nipcnn, epsilon=epsilon)
+        """The background is the step that takes most of the image's rim, whatever its gray."""
+        pulses = self._run(models.nipcnn, epsilon=epsilon)
+        fired = pulses.first_fire > 0
+        nearest = self._nearest(np.arange(fired.size).reshape(fired.shape), fired)
+        steps = pulses.first_fire.take(nearest)
+        rim = np.concatenate([steps[:, [0, -1]].ravel(), steps[:, :, [0, -1]].ravel()])
+        # A stroke is too thin to fire, but stands out from the wave that passed it by.
+        strokes = self.image - self.image.take(nearest) > _FAR * pulses.parameters["epsilon"]
+        return self._answer((steps != np.bincount(rim).argmax()) | strokes, steps)
 
     def fast_linking(self, beta: float) -> np.ndarray:
-        return self._network(models.pcnn, beta=beta, fast_linking=True)
+        """Each step goes whole to the bright or the dark side, by its mean gray."""
+        steps = self._run(models.pcnn, beta=beta, fast_linking=True).first_fire
+        flat = steps.ravel()
+        means = (np.bincount(flat, self.image.ravel()) / np.bincount(flat).clip(1))[steps]
+        return self._answer(means > self._otsu(means), steps)
 
     def threshold(self, level: float | None) -> np.ndarray:
         if level is not None:
