@@ -115,8 +115,8 @@ def _stretch(row: np.ndarray, side: int, out: np.ndarray) -> None:
 
 
 @kernel
-def _exceeds(activity: np.ndarray, surface: np.ndarray, cell: tuple, out: np.ndarray) -> None:
-    planes, rows, columns = activity.shape
+def _interpolate(surface: np.ndarray, cell: tuple, out: np.ndarray) -> None:
+    planes, rows, columns = out.shape
     blend = np.empty(surface.shape[2], np.float32)
     upper, lower = np.empty(columns, np.float32), np.empty(columns, np.float32)
     for z in range(planes):
@@ -131,13 +131,13 @@ def _exceeds(activity: np.ndarray, surface: np.ndarray, cell: tuple, out: np.nda
                 for x in range(blend.size):
                     blend[x] = near[x] + depth * (far[x] - near[x])
                 _stretch(blend, cell[2], lower)
-            first, row, fired = lower if above == below else upper, activity[z, y], out[z, y]
+            first, row = lower if above == below else upper, out[z, y]
             for x in range(columns):
-                fired[x] = row[x] > first[x] + weight * (lower[x] - first[x])
+                row[x] = first[x] + weight * (lower[x] - first[x])
 
 
-def exceeds(activity: np.ndarray, surface: np.ndarray, cell: tuple[int, ...]) -> np.ndarray:
-    """1 where a pixel is above the surface interpolated between the cells' centres, else 0."""
-    out = np.empty(activity.shape, np.uint8)
-    _exceeds(activity, surface, cell, out)
+def interpolated(surface: np.ndarray, cell: tuple[int, ...]) -> np.ndarray:
+    """A surface by pixel, linear between the centres of its cells."""
+    out = np.empty([count * side for count, side in zip(surface.shape, cell, strict=True)], "f4")
+    _interpolate(surface, cell, out)
     return out

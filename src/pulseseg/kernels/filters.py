@@ -11,7 +11,7 @@ import numpy as np
 
 from pulseseg.kernels.jit import inline, kernel
 
-SUM, MAX, MIN = range(3)
+SUM, MAX, MIN = range(3)  # MIN adds each tap to its pixels first
 
 
 @inline
@@ -28,7 +28,7 @@ def _fold(
             out[x] = max(so_far[x], max(a[x], b[x]))
     else:
         for x in range(out.size):
-            out[x] = min(so_far[x], min(a[x], b[x]))
+            out[x] = min(so_far[x], min(a[x], b[x]) + added)
 
 
 @kernel
@@ -104,7 +104,16 @@ def dilate(block: np.ndarray, radii: Sequence[int]) -> np.ndarray:
 
 
 def erode(block: np.ndarray, radii: Sequence[int]) -> np.ndarray:
-    return _filtered(block, [*map(_box_taps, radii)], MIN)
+    return _filtered(block, [np.zeros(radius + 1, np.float32) for radius in radii], MIN)
+
+
+def squared_depths(inside: np.ndarray, spacing: Sequence[float], deepest: float) -> np.ndarray:
+    """The squared distance to the nearest False pixel, up to `deepest`."""
+    taps = [
+        np.arange(int(deepest / side) + 1, dtype=np.float32) * np.float32(side) for side in spacing
+    ]
+    block = np.multiply(inside, np.float32(deepest**2), order="C")
+    return _filtered(block, [lengths**2 for lengths in taps], MIN)
 
 
 @inline

@@ -10,9 +10,10 @@ _EDGES = (
 CENTRES = (_EDGES[1:] + _EDGES[:-1]) / 2
 
 
-def histogram(values: np.ndarray) -> np.ndarray:
+def histogram(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     bins = (values.view(np.int32) >> _DROPPED_BITS).ravel() - _FIRST
-    return np.bincount(np.minimum(np.maximum(bins, 0), _BINS - 1), minlength=_BINS)
+    bins = np.minimum(np.maximum(bins, 0), _BINS - 1)
+    return np.bincount(bins, None if weights is None else weights.ravel(), _BINS)
 
 
 def quantile(weights: np.ndarray, share: float) -> float:

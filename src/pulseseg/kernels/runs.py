@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from pulseseg.kernels.forest import number_sets, unite
 from pulseseg.kernels.jit import kernel
-from pulseseg.kernels.tiles import Tile
+from pulseseg.kernels.tiles import Tile, Tiling
 
 
 @kernel
@@ -52,6 +53,10 @@ class Runs:
         count = _connect(self.starts, self.values, self.shape, pieces)
         return Runs(self.shape, self.starts, pieces), count
 
+    def areas(self, count: int) -> np.ndarray:
+        """The pixels that hold each value below `count`."""
+        return np.bincount(self.values, self.starts[1:] - self.starts[:-1], count)
+
     def paint(self, table: np.ndarray | None = None) -> np.ndarray:
         """The block, with its values looked up in `table`."""
         values = self.values if table is None else table.take(self.values)
@@ -68,6 +73,19 @@ def runs_of(block: np.ndarray) -> Runs:
     starts = np.flatnonzero(begins)
     values = flat.take(starts[:-1]).astype(np.int32)
     return Runs(block.shape, starts.astype(np.min_scalar_type(-(2**30) - flat.size)), values)
+
+
+def _paint_tile(tile: Tile, own: tuple[Runs, np.ndarray]) -> np.ndarray:
+    runs, table = own
+    return runs.paint(table)
+
+
+def paint_runs(
+    tiling: Tiling, tiles: Sequence[Tile], runs: Sequence[Runs], tables: Sequence[np.ndarray]
+) -> Any:
+    """The image in which each tile's runs are looked up in its table."""
+    each = list(zip(runs, tables, strict=True))
+    return tiling.paint(_paint_tile, tiles, dtype=tables[0].dtype, each=each)
 
 
 def neighbouring_tiles(tiles: Sequence[Tile]) -> Iterator[tuple[int, int, int]]:

@@ -3,11 +3,10 @@
 import numpy as np
 
 from pulseseg.kernels.jit import inline, kernel
-from pulseseg.kernels.thresholds import CLIFF, PLATEAU
 
 SILENT, FIRED, OUTSIDE = range(3)
 # The columns of a wave's sums. Shores are counted in pixel faces.
-AREA, SHORE, STRENGTH, ON_CLIFF, ON_PLATEAU, FRAME, COLUMNS = range(7)
+AREA, SHORE, STRENGTH, STRONG, INSIDE_RIM, FRAME, COLUMNS = range(7)
 
 
 @inline
@@ -42,35 +41,44 @@ def _walk(
     faces: np.ndarray,
     pieces: np.ndarray,
     geometry: tuple,
-    strengths: np.ndarray,
-    parts: np.ndarray,
+    cells: tuple,
     sums: np.ndarray,
     touching: np.ndarray,
 ) -> int:
     (planes, rows, columns), corner, shifts = geometry
+    strengths, strong, near_rims = cells
     strides = (rows * columns, columns, 1)
+    last_met = np.zeros(len(sums), np.int32)
     count = next_pixel = 0
     for z in range(planes):
         for y in range(rows):
             start = (z * rows + y) * columns
             cell_z, cell_y = (z + corner[0]) >> shifts[0], (y + corner[1]) >> shifts[1]
+            row_strengths = strengths[cell_z, cell_y]
             while next_pixel < shore.size and shore[next_pixel] < start + columns:
                 at = np.uint64(shore[next_pixel])
                 x = shore[next_pixel] - start
                 next_pixel += 1
                 cell_x = np.uint64((x + corner[2]) >> shifts[2])
-                piece, length = np.uint32(pieces[at]), faces[at]
+                piece, length = np.uint32(pieces[at]), np.float64(faces[at])
+                strength = row_strengths[cell_x]
                 sums[piece, SHORE] += length
-                sums[piece, STRENGTH] += length * np.float64(strengths[cell_z, cell_y, cell_x])
-                part = parts[cell_z, cell_y, cell_x] if parts.size else 0
-                if part:
-                    sums[piece, ON_CLIFF] += length * (part == CLIFF)
-                    sums[piece, ON_PLATEAU] += length * (part == PLATEAU)
-                    for axis in range(3):
-                        other = pieces[np.int64(at) - strides[axis] * ((z, y, x)[axis] > 0)]
-                        if other != piece:
-                            touching[count, 0], touching[count, 1] = piece, other
-                            count += 1
+                sums[piece, STRENGTH] += length * strength
+                if strength > strong:
+                    sums[piece, STRONG] += length
+                    continue
+                if near_rims.size and near_rims[cell_z, cell_y, cell_x]:
+                    sums[piece, INSIDE_RIM] += length
+                for axis in range(3):
+                    other = pieces[np.int64(at) - strides[axis] * ((z, y, x)[axis] > 0)]
+                    if (
+                        other != piece
+                        and last_met[piece] != other + 1
+                        and last_met[other] != piece + 1
+                    ):
+                        last_met[max(piece, other)] = min(piece, other) + 1
+                        touching[count, 0], touching[count, 1] = piece, other
+                        count += 1
     return count
 
 
@@ -80,18 +88,20 @@ def measure_shores(
     corner: tuple[int, ...],
     cell: tuple[int, ...],
     strengths: np.ndarray,
-    parts: np.ndarray,
+    strong: float,
+    near_rims: np.ndarray,
     sums: np.ndarray,
 ) -> np.ndarray:
-    """Add each piece's shore to its row of `sums`; return the pairs that touch on a step.
+    """Add each piece's shore to its row of `sums`; return the pairs that touch where it is weak.
 
-    `pieces` labels the part of `states` that begins at `corner`. `strengths` and `parts` are by
-    cell, and `parts` is empty if the lighting has no step.
+    `pieces` labels the part of `states` that begins at `corner`. `strengths` and `near_rims` are
+    by cell, and the second is empty if there are none.
     """
     faces = np.empty(pieces.shape, np.uint8)
     _count_faces(states, corner, faces)
     shore = np.flatnonzero(faces != 0)
-    touching = np.empty((3 * shore.size if parts.size else 0, 2), np.int32)
+    touching = np.empty((3 * shore.size, 2), np.int32)
     geometry = pieces.shape, corner, tuple(side.bit_length() - 1 for side in cell)
-    count = _walk(shore, faces.ravel(), pieces.ravel(), geometry, strengths, parts, sums, touching)
-    return np.unique(touching[:count].view(np.int64)).view(np.int32).reshape(-1, 2)
+    cells = strengths, np.float32(strong), near_rims
+    count = _walk(shore, faces.ravel(), pieces.ravel(), geometry, cells, sums, touching)
+    return touching[:count].copy()

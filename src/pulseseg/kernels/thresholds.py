@@ -6,8 +6,6 @@ from pulseseg.kernels.jit import kernel
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _LEAST_GAIN, _MOST_GAIN = np.float32(0.3), np.float32(1.5)
-# A cell's part in a step of the lighting surface.
-PLAIN, CLIFF, PLATEAU = range(3)
 
 
 @kernel
@@ -33,15 +31,22 @@ def rate_edges(
 
 
 @kernel
-def lower_steps(
-    floor: np.ndarray, low: np.ndarray, gains: np.ndarray, height: float, lighting: np.ndarray
+def find_cliffs(
+    strengths: np.ndarray,
+    feet: np.ndarray,
+    lighting: np.ndarray,
+    gains: np.ndarray,
+    constants: tuple,
 ) -> int:
-    """Where the floor steps up by `height`, light the top like the foot. Count such cells."""
+    """Count the strong edges whose foot lies well below the lighting; other feet become infinite."""
+    least_strength, least_drop = constants
     count = 0
-    for at in range(floor.size):
-        stepped = floor[at] - low[at] > height * gains[at]
-        lighting[at] = low[at] if stepped else lighting[at]
-        count += stepped
+    for at in range(feet.size):
+        cliff = (strengths[at] > least_strength) & (
+            lighting[at] - feet[at] > least_drop * gains[at]
+        )
+        feet[at] = feet[at] if cliff else np.float32(np.inf)
+        count += cliff
     return count
 
 
@@ -72,8 +77,8 @@ def count_votes(
     thresholds: np.ndarray,
 ) -> None:
     """The threshold that the edges nearby voted for; far from any, a resting one."""
-    share, rest_weight, rest, offset, least = constants
+    share, rest_weight, rest, offset, least, most = constants
     for at in range(weights.size):
         gain = gains[at]
         voted = (share * votes[at] + rest_weight * rest * gain) / (weights[at] + rest_weight)
-        thresholds[at] = lighting[at] + max(voted + offset * gain, least * gain)
+        thresholds[at] = lighting[at] + min(max(voted + offset * gain, least * gain), most * gain)

@@ -44,6 +44,15 @@ class Tile:
             for core, outer in zip(self.core, self.outer, strict=True)
         )
 
+    def seams(self, shape: Sequence[int]) -> list[tuple[int, int]]:
+        """The axis and the layer, first (0) or last (-1), of each side that meets another tile."""
+        return [
+            (axis, layer)
+            for axis, (core, length) in enumerate(zip(self.core, shape, strict=True))
+            for layer, meets in ((0, core.start > 0), (-1, core.stop < length))
+            if meets
+        ]
+
 
 def blocks_under(box: Box, arrays: Sequence[Any]) -> list[Any]:
     return [None if array is None else array[box] for array in arrays]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from pulseseg.kernels.filters import dilate
 from pulseseg.kernels.tiles import Tile
 from pulseseg.models._scene import Scene, check_choice, check_number, scene_of
 from pulseseg.tasks.edge_strength import judge_edges
-from pulseseg.tasks.field import Network
+from pulseseg.tasks.field import EdgeStrength, Network
 from pulseseg.tasks.survey import survey_scene
 from pulseseg.tasks.waves import find_waves
 
@@ -84,6 +85,16 @@ class Found:
     estimates: Estimates
 
 
+def _estimates(scene: Scene, network: Network) -> Estimates:
+    survey = network.survey
+    return {
+        "polarity": "bright" if survey.bright else "dark",
+        "scale": survey.scale * scene.unit,
+        "noise": survey.noise,
+        "epsilon": network.epsilon,
+    }
+
+
 def _nothing(tile: Tile) -> bool:
     return False
 
@@ -91,6 +102,22 @@ def _nothing(tile: Tile) -> bool:
 def _beyond_margins(tile: Tile, margins: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
     clear = dilate(margins.astype(np.float32, order="C"), (0, _MARGIN_BLUR, _MARGIN_BLUR)) == 0
     return (clear if mask is None else clear & mask)[tile.inner]
+
+
+def _fire_unlinked(
+    network: Network, edges: EdgeStrength, tile: Tile, image: np.ndarray, mask: np.ndarray | None
+) -> np.ndarray:
+    fired = network.fire_unlinked(network.field(image, mask), edges)[tile.inner]
+    return fired if mask is None else fired & mask[tile.inner]
+
+
+def length_in_pixels(name: str, length: float | None, scene: Scene) -> float | None:
+    """A caller's length in shortest pixel sides, held between a pixel and the whole image."""
+    if length is None:
+        return None
+    check_number(name, length, above=0)
+    longest = float(np.multiply(scene.tiling.shape, scene.spacing).max())
+    return min(max(float(length) / scene.unit, 1.0), longest)
 
 
 def find_foreground(
@@ -106,9 +133,7 @@ def find_foreground(
     for name, value in (("noise", noise), ("epsilon", epsilon)):
         if value is not None:
             check_number(name, value, least=0)
-    if scale is not None:
-        check_number("scale", scale, above=0)
-        scale = min(max(scale / scene.unit, 1), max(np.multiply(scene.tiling.shape, scene.spacing)))
+    scale = length_in_pixels("scale", scale, scene)
 
     tiling = scene.tiling
     for may_look_again in (True, False):
@@ -116,7 +141,16 @@ def find_foreground(
         if survey is None:
             return Found(tiling.paint(_nothing, tiling.cut(), dtype=bool), None, {})
         network = Network(scene, survey, epsilon)
-        waves = find_waves(scene, network, judge_edges(scene, network), linking=linking)
+        edges = judge_edges(scene, network)
+        if not linking:
+            tiles = tiling.cut(network.halo(firing=True, masked=scene.mask is not None))
+            step = partial(_fire_unlinked, network, edges)
+            return Found(
+                tiling.paint(step, tiles, scene.image, scene.mask, dtype=bool),
+                network,
+                _estimates(scene, network),
+            )
+        waves = find_waves(scene, network, edges)
         if not (may_look_again and waves.margins.any()):
             break
         # A margin is darker and wider than any ink, so it has bent every estimate.
@@ -124,13 +158,7 @@ def find_foreground(
         scene = replace(
             scene, mask=tiling.paint(_beyond_margins, tiles, margins, scene.mask, dtype=bool)
         )
-    estimates: Estimates = {
-        "polarity": "bright" if survey.bright else "dark",
-        "scale": survey.scale * scene.unit,
-        "noise": survey.noise,
-        "epsilon": network.epsilon,
-    }
-    return Found(waves.paint(waves.fired), network, estimates)
+    return Found(waves.paint(waves.fired), network, _estimates(scene, network))
 
 
 def segment(

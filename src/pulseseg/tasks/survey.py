@@ -24,7 +24,7 @@ _LEAST_SCALE, _MOST_SCALE = 3.0, 128.0
 # The finest peak of lopsidedness counts if it reaches this share of the highest.
 _LEAST_PEAK = 0.3
 _FINE_BIAS = 0.35
-_WIDTH_PER_RISE = 2.2
+_WIDTH_PER_RISE = 1.9
 
 
 @dataclass(frozen=True)

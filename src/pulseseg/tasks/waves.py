@@ -2,21 +2,24 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from pulseseg.kernels import shores
+from pulseseg.kernels.filters import dilate
 from pulseseg.kernels.forest import linked_sets
-from pulseseg.kernels.runs import Runs, neighbouring_tiles, runs_of
+from pulseseg.kernels.runs import Runs, neighbouring_tiles, paint_runs, runs_of
 from pulseseg.kernels.shores import AREA, FIRED, FRAME, OUTSIDE, SHORE, SILENT, STRENGTH
 from pulseseg.kernels.tiles import Tile, Tiling
 from pulseseg.models._scene import Scene
-from pulseseg.tasks.edge_strength import EdgeStrength
-from pulseseg.tasks.field import Network
+from pulseseg.tasks.field import EdgeStrength, Network
 
 _LEAST_MEAN_STRENGTH = 0.85  # of the firing strength
-_LEAST_AREA = 0.32  # in square scales
+_STRONG = 0.8
+_WEAK_SHARE = 0.3
+_LEAST_AREA = 0.26  # in square scales
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,8 @@ def _find_pieces(
     mask: np.ndarray | None,
 ) -> tuple[_Pieces, Runs]:
     field = network.field(image, mask)
-    states, parts = network.fire(field, strength.typical, strength.firing)
+    above, near_rims = network.fire(field, strength)
+    states = above.view(np.uint8)
     if mask is not None:
         padding = [
             (0, padded - length) for padded, length in zip(states.shape, mask.shape, strict=True)
@@ -51,18 +55,25 @@ def _find_pieces(
     piece_states[numbered.values] = runs.values
 
     sums = np.zeros((count, shores.COLUMNS))
-    sums[:, AREA] = np.bincount(numbered.values, np.diff(runs.starts), count)
+    sums[:, AREA] = numbered.areas(count)
     corner = tuple(span.start for span in tile.inner)
     touching = shores.measure_shores(
-        states, pieces, corner, network.cell, field.strengths, parts, sums
+        states,
+        pieces,
+        corner,
+        network.cell,
+        field.strengths,
+        _STRONG * strength.firing,
+        near_rims,
+        sums,
     )
-    faces = {}
-    for axis, (span, length) in enumerate(zip(tile.core, shape, strict=True)):
-        for end, on_frame in ((0, span.start == 0), (-1, span.stop == length)):
-            if not on_frame:
-                faces[axis, end] = pieces.take(end, axis).ravel()
-            elif shape[0] == 1 and axis:
-                sums[:, FRAME] += np.bincount(pieces.take(end, axis).ravel(), minlength=count)
+    if mask is not None:
+        beside_outside = dilate((~mask).astype(np.float32, order="C"), (1, 1, 1)) > 0
+        sums[:, FRAME] += np.bincount(pieces[beside_outside[tile.inner]], minlength=count)
+    faces = {(axis, end): pieces.take(end, axis).ravel() for axis, end in tile.seams(shape)}
+    for axis, end in product(range(3), (0, -1)):
+        if shape[axis] > 1 and (axis, end) not in faces:
+            sums[:, FRAME] += np.bincount(pieces.take(end, axis).ravel(), minlength=count)
     return _Pieces(piece_states, sums, touching, faces), numbered
 
 
@@ -88,11 +99,6 @@ def _are_margins(sums: np.ndarray, plateau_areas: np.ndarray, shape: tuple[int, 
     return strip | ((frame >= 0.75 * side) & (plateau_areas > area / 2))
 
 
-def _paint(tile: Tile, own: tuple[Runs, np.ndarray]) -> np.ndarray:
-    runs, table = own
-    return runs.paint(table)
-
-
 @dataclass(frozen=True)
 class Waves:
     """Every wave in the image; `fired` and `margins` are by piece."""
@@ -105,21 +111,17 @@ class Waves:
     _offsets: np.ndarray
 
     def paint(self, chosen: np.ndarray) -> Any:
-        each = list(zip(self._runs, np.split(chosen, self._offsets[1:-1]), strict=True))
-        return self._tiling.paint(_paint, self._tiles, dtype=bool, each=each)
+        tables = np.split(chosen, self._offsets[1:-1])
+        return paint_runs(self._tiling, self._tiles, self._runs, tables)
 
 
-def find_waves(scene: Scene, network: Network, strength: EdgeStrength, *, linking: bool) -> Waves:
+def find_waves(scene: Scene, network: Network, strength: EdgeStrength) -> Waves:
     tiling = scene.tiling
     tiles = tiling.cut(network.halo(firing=True, masked=scene.mask is not None))
     step = partial(_find_pieces, network, strength, tiling.shape)
     parts, runs = zip(*tiling.gather(step, tiles, scene.image, scene.mask), strict=True)
     offsets = np.cumsum([0, *(part.states.size for part in parts)], dtype=np.int32)
     piece_states = np.concatenate([part.states for part in parts])
-    if not linking:
-        fired = piece_states == FIRED
-        return Waves(fired, np.zeros_like(fired), tiling, tiles, runs, offsets)
-
     ones, others = _meetings(tiles, list(parts), offsets)
     alike = piece_states[ones] == piece_states[others]
     waves, count = linked_sets(piece_states.size, ones[alike], others[alike])
@@ -127,9 +129,12 @@ def find_waves(scene: Scene, network: Network, strength: EdgeStrength, *, linkin
     states = np.empty(count, np.uint8)
     states[waves] = piece_states
 
-    # The lighting hides the inside of an object wider than its window. That silent wave is
-    # captured by the rim around it, and the shore between them is no outline.
-    plateaus = (states == SILENT) & (sums[:, shores.ON_PLATEAU] > 2 * sums[:, shores.ON_CLIFF])
+    # The inside of a wide or hollow object stays silent, but has no outline of its own. The rim
+    # captures it, and the shore between them is then no part of the body's outline.
+    axes = max(sum(length > 1 for length in tiling.shape), 1)
+    outline = np.minimum(sums[:, AREA] ** (1 - 1 / axes), _WEAK_SHARE * sums[:, SHORE])
+    within = (sums[:, FRAME] == 0) | (sums[:, shores.INSIDE_RIM] > sums[:, SHORE] / 2)
+    plateaus = (states == SILENT) & (sums[:, shores.STRONG] < outline) & within
     sums[plateaus, SHORE : STRENGTH + 1] *= -1
     solid = plateaus | (states == FIRED)
     ones, others = waves[ones], waves[others]
@@ -138,10 +143,9 @@ def find_waves(scene: Scene, network: Network, strength: EdgeStrength, *, linkin
     plateau_areas = np.bincount(bodies, sums[:, AREA] * plateaus, count)
     sums = _totals(bodies, count, sums * solid[:, None])
 
-    outlined = sums[:, STRENGTH] > _LEAST_MEAN_STRENGTH * strength.firing * abs(sums[:, SHORE])
-    fired = outlined & (
-        sums[:, AREA] * np.prod(scene.spacing) > _LEAST_AREA * network.survey.scale**2
-    )
-    margins = fired & _are_margins(sums, plateau_areas, tiling.shape)
+    outlined = sums[:, STRENGTH] > _LEAST_MEAN_STRENGTH * strength.firing * sums[:, SHORE]
+    large = sums[:, AREA] > network.pixels_in(_LEAST_AREA, network.survey.scale)
+    fired = outlined & large & (sums[:, SHORE] > 0)
+    margins = fired & _are_margins(sums, plateau_areas, tiling.shape) & (tiling.shape[0] == 1)
     of_pieces = bodies[waves]
     return Waves((fired & ~margins)[of_pieces], margins[of_pieces], tiling, tiles, runs, offsets)
