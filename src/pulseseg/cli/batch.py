@@ -33,7 +33,7 @@ def _with_progress(outcomes: Iterable[Outcome], total: int, closer: ExitStack) -
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(),
-        console=console.Console(stderr=True),
+        console=console.Console(stderr=True, soft_wrap=True),
         transient=True,
         refresh_per_second=4,
     )

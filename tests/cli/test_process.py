@@ -1,0 +1,92 @@
+"""What only a real process shows: start-up, signals, limits and the terminal."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from samples import cells
+
+from pulseseg import __version__
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits or terminals")
+COMMAND = [sys.executable, "-m", "pulseseg"]
+
+
+def python(*arguments, **options):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
+
+
+@pytest.mark.parametrize("line", ["--help", "objects --help", "--version"])
+def test_help_loads_nothing_heavy(line):
+    done = python("-X", "importtime", "-m", "pulseseg", *line.split())
+    loaded = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "numba", "rich", "PIL", "matplotlib"}
+    assert (__version__ if line == "--version" else "Usage: pulseseg") in done.stdout
+
+
+def test_only_the_first_run_says_that_it_compiles(tmp_path):
+    (tmp_path / "small.py").write_text(
+        "from pulseseg.cli.console import announce_compiling\n"
+        "from pulseseg.kernels.jit import kernel\n"
+        "announce_compiling()\n"
+        "@kernel\ndef twice(x): return 2 * x\n"
+        "twice(1), twice(1.0)\n"
+    )
+    assert [python(tmp_path / "small.py").stderr.count("Compiling") for _ in range(2)] == [1, 0]
+
+
+@posix
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_leaves_whole_files_and_resumes(pulseseg, plate, number):
+    pulseseg("objects plate -o warm")
+    # Its frames are written as they come, so its result is half written for a while.
+    np.save(plate / "long.npy", np.stack([cells()[0]] * 150))
+    line = "objects plate -o out --axes TYX --table t.csv"
+    process = subprocess.Popen(
+        [*COMMAND, *line.split()],
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"PULSESEG_THREADS": "1"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while not any(Path("out").glob(".*/long.npy")):
+        assert process.poll() is None
+        time.sleep(0.001)
+    process.send_signal(number)
+    said = process.communicate()[1]
+    assert process.returncode == 128 + number
+    assert said.splitlines()[-1].startswith("Interrupted") and "Traceback" not in said
+    assert sorted(path.name for path in Path("out").iterdir()) == ["3.tif", "4.tif", "5.tif"]
+    assert not Path("t.csv").exists()
+    pulseseg(line + " --skip-existing")
+    assert len(Path("t.csv").read_text().splitlines()) == 1 + 3 + 4 + 5 + 150 * 6
+
+
+@posix
+@pytest.mark.parametrize("output", ["b.png", "b.tif", "b.npy", "b.nii.gz"])
+def test_a_write_that_runs_out_of_room_leaves_nothing(pulseseg, output):
+    import resource
+
+    Image.fromarray(cells()[0]).save("a.png")
+    pulseseg("objects a.png -o warm/")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200, limits[1]))
+    try:
+        said = pulseseg(f"objects a.png -o out/{output}", status=1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert said == [f"Error: a.png: out/{output}: File too large"]
+    assert not list(Path("out").iterdir())
+
+
+def test_a_terminal_shows_progress(pulseseg, plate, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    assert "3/3" in "".join(pulseseg("objects plate -o out"))
