@@ -8,7 +8,7 @@ import pulseseg
 from pulseseg import viz
 from pulseseg.viz.sheet import blank_sheet, show
 
-text, coins, camera = data.text()[:, 130:348], data.coins(), data.camera()[40:444]
+text, coins, camera = data.text()[:, 110:328], data.coins(), data.camera()[40:444]
 figure, panels = blank_sheet(2, 3, coins.shape)
 show(panels[0], text, "uneven ink")
 show(panels[1], coins, "uneven light")

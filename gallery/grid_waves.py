@@ -1,4 +1,4 @@
-"""Where the literal network fails: one plain gray region, which never comes to fire as one."""
+"""Where the literal network fails: one plain gray region, which fills with waves."""
 
 import numpy as np
 from saving import save

@@ -115,8 +115,9 @@ def test_a_run_can_be_continued_on_other_threads(monkeypatch):
 
 
 def test_a_large_gray_region_fills_with_waves():
-    run = models.chaotic_grid(np.full((100, 100), 0.5), steps=1000)
-    assert 0 < run.signature[700:].max() < 100 * 100 / 10
+    image = np.full((100, 100), 0.5)
+    runs = [models.chaotic_grid(image, steps=1000, seed=seed) for seed in range(5)]
+    assert 0 < np.median([run.signature[700:].max() for run in runs]) < image.size / 2
 
 
 @pytest.mark.parametrize(

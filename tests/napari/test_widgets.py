@@ -57,8 +57,9 @@ def test_labels_lie_on_their_layer_with_their_measurements(viewer, press, task):
     assert added.data_to_world((5, 9)) == pytest.approx(layer.data_to_world((5, 9)))
     areas = np.bincount(expected.ravel())[1:] * 0.125
     assert np.array_equal(added.features["area"], areas)
-    pixel = np.argwhere(expected == 1)[0]
-    assert f"area: {areas[0]}" in added._get_tooltip_text(pixel)
+    pixel = added.data_to_world(np.argwhere(expected == 1)[0])
+    status = added.get_status(pixel, world=True)
+    assert f"num_pixels: {(expected == 1).sum()}" in status["coordinates"]
 
 
 def test_work_is_off_the_ui_thread(viewer, press):
@@ -110,9 +111,9 @@ def test_pulses_get_a_time_axis(viewer, press, name):
     layer = viewer.add_image(IMAGE, shear=[0.2], affine=np.diag([2, 3, 1]), **PLACED)
     assert "20 steps" in press(NetworkWidget(viewer), model=name, steps="20")
     movie, pulses = viewer.layers[-1], getattr(models, name)(IMAGE, steps=20, spacing=(2, 1))
-    assert np.array_equal(movie.data.compute(), list(pulses.frames()))
-    assert movie.data_to_world((0, 5, 9)) == pytest.approx((1, *layer.data_to_world((5, 9))))
-    assert viewer.dims.nsteps[0] == 20
+    assert np.array_equal(movie.data[1:].compute(), list(pulses.frames()))
+    assert movie.data_to_world((0, 5, 9)) == pytest.approx((0, *layer.data_to_world((5, 9))))
+    assert viewer.dims.nsteps[0] == 21 and not movie.data[0].any().compute()
 
 
 def test_the_regions_of_a_volume_come_in_turn(viewer, press):
@@ -120,4 +121,4 @@ def test_the_regions_of_a_volume_come_in_turn(viewer, press):
     viewer.add_image(volume)
     assert "3 regions" in press(NetworkWidget(viewer), model="oscillate", background="0")
     frames = list(models.oscillate(volume, background=0).frames())
-    assert np.array_equal(viewer.layers[-1].data.compute(), frames)
+    assert np.array_equal(viewer.layers[-1].data[1:].compute(), frames)

@@ -22,6 +22,7 @@ SCORES: dict[str, tuple[str, Callable[[np.ndarray, np.ndarray], float]]] = {
 # The networks' threshold comes down to a tenth of white, so the darkest gray is put above that.
 _FOOTROOM = 0.15
 _FAR = 4  # epsilons
+_SMALLEST_OBJECT = 15  # pixels
 
 
 def task_for(truth: np.ndarray) -> str:
@@ -57,14 +58,17 @@ class Baselines:
         level = otsu_level(np.bincount(to_bins(values, (low, high))))
         return low + (level + 0.5) / TOP_BIN * (high - low)
 
-    def _patches(self, classes: np.ndarray) -> np.ndarray:
+    def _patches(self, classes: np.ndarray, least: int = 1) -> np.ndarray:
         patches = find_patches(self.scene.tiling, np.where(self.inside, classes, np.int32(-1)))
-        return patches.paint(np.arange(1, patches.sizes.size + 1))
+        kept = patches.sizes >= least
+        return patches.paint(np.cumsum(kept) * kept)
 
     def _answer(self, mask: np.ndarray, classes: np.ndarray) -> np.ndarray:
         if self.task == "foreground":
             return self.scene.as_given(mask & self.inside)
-        return self.scene.as_given(self._patches(classes if self.task == "regions" else mask - 1))
+        if self.task == "objects":
+            return self.scene.as_given(self._patches(mask - 1, _SMALLEST_OBJECT))
+        return self.scene.as_given(self._patches(classes))
 
     def _run(self, model: Callable[..., models.Pulses], **options: Any) -> models.Pulses:
         where = {"mask": self.scene.mask, "spacing": self.scene.spacing, "in_range": self.in_range}
