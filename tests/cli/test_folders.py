@@ -18,6 +18,7 @@ from samples import cells
 
 from pulseseg import __version__
 from pulseseg.cli import job, workers
+from pulseseg.io import tiff
 
 RUN = "objects plate -o out --table t.csv"
 
@@ -157,13 +158,14 @@ def test_resuming_replaces_no_other_table(pulseseg, plate):
 def test_a_full_disk_stops_the_run_and_keeps_what_is_done(pulseseg, plate, monkeypatch):
     room = iter([True])
 
-    def fsync(descriptor):
+    def write(path, contents, write=tiff.write):
+        write(path, contents)
         if not next(room, False):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
         patch.setenv("PULSESEG_THREADS", "1")
-        patch.setattr(os, "fsync", fsync)
+        patch.setattr(tiff, "write", write)
         (said,) = pulseseg(RUN, status=1)
     assert re.search(r"4\.tif: No space left.*--skip-existing", said)
     assert listing("out") == ["3.tif"]

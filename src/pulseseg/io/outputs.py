@@ -77,15 +77,18 @@ def atomic(path: Path, *, overwrite: bool) -> Iterator[Path]:
         try:
             draft = folder / path.name
             yield draft
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
-            with _lock:
-                if not overwrite and path.exists():
+            # A power cut must not cost the file that is replaced. For a new one, waiting on
+            # the disk would take as long as segmenting a small image.
+            if path.exists():
+                if not overwrite:
                     raise ValueError(f"{path} appeared during the run; replace with --overwrite")
+                with draft.open("r+b") as file:
+                    os.fsync(file.fileno())
+            with _lock:
                 draft.replace(path)
         finally:
+            shutil.rmtree(folder, ignore_errors=True)
             with _lock:
-                shutil.rmtree(folder, ignore_errors=True)
                 _unfinished.discard(folder)
 
 

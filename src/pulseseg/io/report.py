@@ -49,9 +49,9 @@ img { position: absolute; width: 100%; height: 100%; object-fit: contain }
 body:has(#plain:checked) img + img { display: none }
 body > label { position: fixed; top: 1rem; right: 1rem; z-index: 2; padding: .3rem .6rem;
   background: Canvas; border: 1px solid #8886; border-radius: 6px }
-dl { display: grid; grid-template-columns: auto 1fr; gap: 0 1rem; margin: 0 }
+dl { display: grid; grid-template-columns: 1fr auto; gap: 0 1rem; margin: 0 }
 dt, .aside { opacity: .7 }
-dd { margin: 0; font-variant-numeric: tabular-nums }
+dd { margin: 0; text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
 .why { margin: 0 0 .3rem; color: light-dark(#b45309, #fbbf24) }
 .failed h2 { color: light-dark(#b91c1c, #f87171) }
 </style>
