@@ -28,8 +28,13 @@ def box_of(tiling: Tiling, mask: Any) -> list[range]:
     return [range(at.min(), at.max() + 1) if at.size else range(0) for at in inside]
 
 
+def _channels_first(block: np.ndarray) -> np.ndarray:
+    return block[np.newaxis] if block.ndim == 3 else np.moveaxis(block, 3, 0)
+
+
 def _summed(block: np.ndarray, sides: list[int]) -> np.ndarray:
-    for axis, side in enumerate(sides):
+    """The sums over boxes of the last three axes, added in the same order in any tile."""
+    for axis, side in enumerate(sides, -3):
         if side > 1:
             layers = np.moveaxis(block, axis, 0)
             sums = layers[::side].astype(np.float64)
@@ -66,7 +71,7 @@ def _stretch(
                 for at in range(start + 1, stop if one >= 0 else 0):
                     gain += stiffness * (start + stop + 0.5 - 2 * at) / (stop - start)
                     for channel in range(levels.shape[1]):
-                        value = values[outer, at, line, channel]
+                        value = values[channel, outer, at, line]
                         if value == value:
                             gain += (value - levels[other, channel]) ** 2
                             gain -= (value - levels[one, channel]) ** 2
@@ -103,24 +108,22 @@ class Cells:
                 return (slice(0),) * 3, 0.0
             cells.append(slice(first, last))
             pixels.append(slice(own[0] - outer.start, min(own.stop, starts.stop) - outer.start))
-        image = image[tuple(pixels)]
-        image = image.reshape(*image.shape[:3], -1)
+        image = np.ascontiguousarray(_channels_first(image[tuple(pixels)]))
         if mask is None:
-            lengths = zip(image.shape[:3], self.sides, strict=True)
-            counts = [
-                np.minimum(length - np.arange(0, length, side), side) for length, side in lengths
-            ]
-            return tuple(cells), _summed(image, self.sides) / math.prod(np.ix_(*counts, [1]))
-        mask = mask[tuple(pixels)][..., None]
+            lengths = zip(image.shape[1:], self.sides, strict=True)
+            spans = [np.minimum(np.arange(length, 0, -side), side) for length, side in lengths]
+            counts = math.prod(np.ix_(*spans))
+        else:
+            mask = mask[tuple(pixels)]
+            image, counts = np.where(mask, image, 0), _summed(mask, self.sides)
         with np.errstate(invalid="ignore"):
-            sums = _summed(np.where(mask, image, 0), self.sides)
-            return tuple(cells), np.divide(sums, _summed(mask, self.sides), dtype=np.float64)
+            return tuple(cells), np.divide(_summed(image, self.sides), counts, dtype=np.float64)
 
     def means(self, image: Any, mask: Any) -> np.ndarray:
         """Each cell's mean as (channel, plane, row, column); NaN if it is all outside the mask."""
         means = np.empty((math.prod(image.shape[3:]), *self.shape))
         for cells, part in self.tiling.gather(self._means, self._tiles(), image, mask):
-            np.moveaxis(means, 0, -1)[cells] = part
+            means[:, *cells] = part
         return means
 
     def _enlarged(
@@ -139,15 +142,14 @@ class Cells:
             if centres[axis].size == image.shape[axis]:
                 continue
             lines = np.ix_(*centres[:axis])
-            values = scaled(image[lines])
+            values = scaled(_channels_first(image[lines]))
             if mask is not None:
-                values[~mask[lines]] = np.nan
-            outer, length = math.prod(values.shape[:axis]), values.shape[axis]
-            out = np.empty(values.shape[:3], np.int32)
-            flat = out.reshape(outer, length, -1)
-            coarse = np.ascontiguousarray(labels).reshape(outer, centres[axis].size, -1)
+                values[:, ~mask[lines]] = np.nan
+            out = np.empty(values.shape[1:], np.int32)
+            flat = out.reshape(math.prod(out.shape[:axis]), out.shape[axis], -1)
+            coarse = np.ascontiguousarray(labels).reshape(len(flat), centres[axis].size, -1)
             _stretch(
-                coarse, centres[axis], values.reshape(*flat.shape, -1), levels, stiffness, flat
+                coarse, centres[axis], values.reshape(-1, *flat.shape), levels, stiffness, flat
             )
             labels = out
         classes = table.take(labels[tile.inner])
@@ -166,7 +168,8 @@ class Cells:
         """For each pixel, `classes[label]` of a cell beside it; -1 outside the mask.
 
         A cell's middle pixel keeps its label. One axis after another, the line between two
-        labelled pixels is cut once, where the `scaled` pixels best fit the labels' `levels`;
+        labelled pixels is cut once, where the pixels best fit the labels' `levels`.
+        `scaled` makes a float32 copy of a (channel, ...) block in the levels' units, and
         `stiffness` draws the cut to the middle. So what was connected or touching stays so, and
         the cuts do not depend on `classes`.
         """

@@ -99,6 +99,13 @@ def median3(block: np.ndarray) -> np.ndarray:
     return out
 
 
+def median_of_noise(block: np.ndarray, far: float) -> np.ndarray:
+    """`median3`, but what stands `far` out from it stays: that is a corner or a thin wall."""
+    median = median3(block)
+    np.copyto(median, block, where=abs(block - median) > far)
+    return median
+
+
 @inline
 def _add(total: float, count: float, difference: float, epsilon: float) -> tuple[float, float]:
     if abs(difference) <= epsilon:

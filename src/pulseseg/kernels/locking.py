@@ -19,13 +19,13 @@ TEXTURE, TEXTURE_STEPS, SIGNATURE_STEPS = GRAIN + 2, 6, 12
 SIGNATURE = TEXTURE + TEXTURE_STEPS
 
 # Differences below these mean nothing, and must not bring the whole product to zero.
-_LEAST_DISTANCE, _LEAST_GRAIN, _LEAST_STEP = 0.04, 0.1, 0.002
+_LEAST_DISTANCE, _LEAST_GRAIN, _LEAST_STEP = 0.025, 0.1, 0.002
 # A step so many times the steps within both waves is beyond doubt, and resists steeply more.
 _CLEAR, _CLEAR_POWER = 5.0, 9
 # A wave's inside starts as a few faces like the border in question, so that a speck is in doubt.
 _PRIOR_FACES = 4.0
 # Every so many cells count as a face with no step, so that one large flat wave is not.
-_CELLS_A_FACE = 20
+_CELLS_A_FACE = 7
 _FIRMEST = 1e30  # within float32
 
 # A round locks at most a share of the waves, and the coupling grows at most so many times.
@@ -110,7 +110,7 @@ class Waves:
 
     sums: np.ndarray  # (wave, column) of float32
     borders: Borders
-    axes: int  # 2 or 3
+    depth: float  # the grid's least extent in cells; 1 in a picture
     field: float  # the number of cells that makes a width of 1
 
     def locked(self, guests: np.ndarray, hosts: np.ndarray) -> tuple["Waves", np.ndarray]:
@@ -118,12 +118,17 @@ class Waves:
         sets, count = linked_sets(len(self.sums), guests, hosts)
         sums = np.zeros((count, self.sums.shape[1]), np.float32)
         _pool(self.sums, sets, sums)
-        return Waves(sums, self.borders.between(sets, count), self.axes, self.field), sets
+        return Waves(sums, self.borders.between(sets, count), self.depth, self.field), sets
+
+    def _width(self, size: float | np.ndarray) -> np.ndarray:
+        """The side of a cube of this size, or of a square slab once it fills the depth."""
+        return np.maximum(np.cbrt(size), np.sqrt(size / self.depth))
 
     def weakest(self) -> tuple[np.ndarray, np.ndarray]:
         """Each wave's least resistance to a larger neighbour (or infinity), and that neighbour."""
         sizes = self.sums[:, SIZE].astype(np.float64)
-        widths, outlines = (sizes / self.field) ** (1 / self.axes), sizes ** (1 - 1 / self.axes)
+        widths = self._width(sizes)
+        widths, outlines = widths / self._width(self.field), sizes / widths
         shares = self.sums / self.sums[:, SIZE, None]
         least, hosts = np.full(sizes.size, np.inf, np.float32), np.empty(sizes.size, np.int32)
         ends, along = self.borders.ends, self.borders.sums

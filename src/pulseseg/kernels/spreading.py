@@ -40,7 +40,12 @@ def gradient(block: np.ndarray) -> np.ndarray:
 
 @kernel
 def _follow(
-    unrest: np.ndarray, feeding: np.ndarray, starts: np.ndarray, steps: np.ndarray, out: np.ndarray
+    unrest: np.ndarray,
+    feeding: np.ndarray,
+    starts: np.ndarray,
+    steps: np.ndarray,
+    limits: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Note for each neuron the step to the most similar of the neighbours that fire before it."""
     columns = out.shape[1]
@@ -50,7 +55,7 @@ def _follow(
         for x in range(columns):
             least[x], chosen[x] = np.inf, 0
         for step in range(len(steps)):
-            other, move = start + steps[step, 0], np.int32(steps[step, 1])
+            other, move, limit = start + steps[step, 0], np.int32(steps[step, 1]), limits[step]
             own, theirs = unrest[start:], unrest[other:]
             for x in range(columns):
                 earlier = (theirs[x] < own[x]) | ((theirs[x] == own[x]) & (move < 0))
@@ -60,8 +65,9 @@ def _follow(
                 for x in range(columns):
                     gaps[x] += abs(own[x] - theirs[x])
             for x in range(columns):
-                chosen[x] = move if gaps[x] < least[x] else chosen[x]
-                least[x] = gaps[x] if gaps[x] < least[x] else least[x]
+                nearer = (gaps[x] < least[x]) & (gaps[x] <= limit)
+                chosen[x] = move if nearer else chosen[x]
+                least[x] = gaps[x] if nearer else least[x]
 
 
 @kernel
@@ -78,19 +84,23 @@ def _trace(sources: np.ndarray) -> None:
             moved |= sources[at] != before
 
 
-def spread_waves(feeding: Sequence[np.ndarray], unrest: np.ndarray) -> tuple[np.ndarray, int]:
+def spread_waves(
+    feeding: Sequence[np.ndarray], unrest: np.ndarray, limits: np.ndarray
+) -> tuple[np.ndarray, int]:
     """Each neuron's wave, and the number of waves.
 
     Neurons fire in order of rising `unrest`, equals in scan order. Each joins the wave of the
-    fired neighbour whose feeding is most like its own, or starts one if no neighbour has fired.
+    fired neighbour whose feeding is most like its own, or starts one if none is within the limit
+    for its axis.
     """
     reach = _reach(unrest.shape)
     frame, starts, strides = framed(unrest, reach)
     moves = np.array([unrest[0].size, unrest.shape[2], 1])
-    steps = np.column_stack([strides, moves])[np.flatnonzero(reach)]
+    axes = np.flatnonzero(reach)
+    steps, limits = np.column_stack([strides, moves])[axes], np.tile(limits[axes], 2)
     channels = np.stack([framed(channel, reach)[0] for channel in feeding])
     chosen = np.empty((starts.size, unrest.shape[2]), np.int32)
-    _follow(frame, channels, starts, np.vstack([-steps, steps]), chosen)
+    _follow(frame, channels, starts, np.vstack([-steps, steps]), limits.astype(np.float32), chosen)
     seeds = np.flatnonzero((chosen.ravel() == 0) & ~np.isnan(unrest.ravel()))
     numbers = np.full(unrest.size, -1, np.int32)
     numbers[seeds] = np.arange(seeds.size)
@@ -170,7 +180,8 @@ def wave_borders(
 ) -> tuple[Borders, np.ndarray]:
     """The waves' borders, with the block summed along them; and each wave's share of the rim.
 
-    `areas` are those of the faces across each axis. The rim is the image's or the mask's edge.
+    `areas` are those of the faces across each axis. The rim is the image's or the mask's edge
+    within each plane.
     """
     axes = np.flatnonzero(_reach(waves.shape))
     room = 1 + sum(np.count_nonzero(np.diff(waves, axis=axis)) for axis in axes)
@@ -179,5 +190,6 @@ def wave_borders(
     for axis in axes:
         shape = (np.prod(waves.shape[:axis], dtype=int), waves.shape[axis], -1)
         lines = waves.reshape(shape), block.reshape(shape)
-        listed += _list_faces(*lines, areas[axis], ends[listed:], sums[listed:], rims)
+        counted = rims if axis else np.zeros_like(rims)
+        listed += _list_faces(*lines, areas[axis], ends[listed:], sums[listed:], counted)
     return Borders(ends[:listed], sums[:listed]).between(np.arange(count), count), rims[:-1]

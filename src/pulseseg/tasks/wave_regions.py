@@ -1,6 +1,7 @@
 """Regions from coherent waves: fire them on a grid of cells, couple them, and paint the pixels."""
 
 import math
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from pulseseg.kernels.cells import Cells, box_of
 from pulseseg.kernels.components import find_patches
 from pulseseg.kernels.forest import linked_sets
 from pulseseg.kernels.locking import Waves, lock_waves
-from pulseseg.kernels.noise import survey_levels
+from pulseseg.kernels.noise import Levels, survey_levels
 from pulseseg.kernels.spreading import wave_sums
 from pulseseg.kernels.tiles import Tiling
 from pulseseg.models._scene import Scene
@@ -25,10 +26,10 @@ _LEAST_FIELD = 256**2
 # Epsilon is so many noise deviations, and on a clean image at least a share of the range.
 _DEVIATIONS, _LEAST_EPSILON = 1.5, 0.04
 # The natural logarithm of the coupling at detail 0 and at detail 1.
-_COARSEST, _FINEST = -2.5, -18.5
+_COARSEST, _FINEST = -2.25, -18.25
 # Gray levels are rounded to this share of the range, so that a float's last bits break no tie.
 _QUANTUM = 2.0**-14
-_FAR_OUT = 1e6  # ranges; the squares of values beyond it would overflow
+_HOTTEST = 10  # ranges; a hot pixel counts for no more
 
 
 def _grid(scene: Scene, box: list[range], min_size: int | None) -> tuple[Cells, float]:
@@ -45,21 +46,36 @@ def _grid(scene: Scene, box: list[range], min_size: int | None) -> tuple[Cells, 
         sides = np.add(sides, widths <= 1.01 * widths.min()).tolist()
 
 
-def _range_of(means: np.ndarray) -> tuple[float, float]:
-    inside = ~np.isnan(means[0])
-    surveys = [survey_levels(Tiling(inside.shape), channel, inside) for channel in means]
+def _telling(means: np.ndarray, inside: np.ndarray) -> list[int]:
+    """The channels that are neither constant, as opacity often is, nor copies of the first."""
+    sample = np.unravel_index(inside.argmax(), inside.shape)
+    varying = [n for n, each in enumerate(means) if (each != each[sample]).any(where=inside)]
+    first, *others = varying or [0]
+    return [first, *(n for n in others if (means[n] != means[first]).any(where=inside))]
+
+
+def _surveys(channels: Iterable[np.ndarray], inside: np.ndarray) -> list[Levels]:
+    return [survey_levels(Tiling(inside.shape), channel, inside) for channel in channels]
+
+
+def _range_of(means: list[np.ndarray], inside: np.ndarray) -> tuple[float, float]:
+    surveys = _surveys(means, inside)
     low, high = min(survey.low for survey in surveys), max(survey.high for survey in surveys)
     return (low, high) if low < high else (np.nanmin(means), np.nanmax(means))
 
 
-def _shares(low: float, high: float, clip: bool, block: np.ndarray) -> np.ndarray:
-    """The block as float32, with `low` at 0 and `high` at 1."""
+def _shares(
+    low: float, high: float, clip: bool, channels: list[int], block: np.ndarray
+) -> np.ndarray:
+    """These channels of a (channel, ...) block as float32, with `low` at 0 and `high` at 1."""
+    if len(channels) < len(block):
+        block = block[channels]
     with np.errstate(invalid="ignore", over="ignore"):  # anything may lie outside the mask
         shares = np.subtract(block, low, dtype=np.result_type(block, np.float32), order="C")
         shares /= (high - low or 1) * _QUANTUM
         np.rint(shares, out=shares)
         shares *= _QUANTUM
-    np.clip(shares, *((0, 1) if clip else (-_FAR_OUT, _FAR_OUT)), out=shares)
+    np.clip(shares, *((0, 1) if clip else (-_HOTTEST, _HOTTEST)), out=shares)
     return shares.astype(np.float32, copy=False)
 
 
@@ -102,28 +118,27 @@ def wave_regions(
     """The (plane, row, column) labels, and the values used."""
     tiling, image, mask = scene.tiling, scene.image, scene.mask
     if not all(box := box_of(tiling, mask)):
-        return tiling.paint(lambda tile, none: none, tiling.cut(), mask, dtype=np.int32), {}
+        return tiling.paint(lambda tile, nothing: nothing, tiling.cut(), mask, dtype=np.int32), {}
     cells, field = _grid(scene, box, min_size)
     means = cells.means(image, mask)
-    low, high = window or _range_of(means)
-    scaled = partial(_shares, low, high, window is not None)
+    inside = ~np.isnan(means[0])
+    channels = _telling(means, inside)
+    low, high = window or _range_of([means[n] for n in channels], inside)
+    scaled = partial(_shares, low, high, window is not None, channels)
     shares = scaled(means)
-    inside = ~np.isnan(shares[0])
 
-    # Averaging a cell's pixels has taken out part of their noise.
-    pixels = math.prod(cells.sides)
-    gray_unit = (high - low or 1) * math.sqrt(pixels)
+    pixels, span = math.prod(cells.sides), high - low or 1
+    calming = math.sqrt(pixels)  # how much less noise a cell has than a pixel
     if noise is None:
-        surveys = [survey_levels(Tiling(cells.shape), channel, inside) for channel in shares]
-        noise = gray_unit * float(np.mean([survey.noise for survey in surveys]))
+        noise = span * calming * float(np.mean([each.noise for each in _surveys(shares, inside)]))
     if epsilon is None:
-        epsilon = max(_DEVIATIONS * noise, _LEAST_EPSILON * gray_unit)
+        epsilon = max(_DEVIATIONS * noise / calming, _LEAST_EPSILON * span)
     least = _LEAST_CELLS if min_size is None else min_size / pixels
 
     if linking:
         spacing = np.multiply(cells.sides, scene.spacing)
         field = min(field, max(np.count_nonzero(inside), _LEAST_FIELD))
-        labels, waves = fire_waves(shares, epsilon / gray_unit, tuple(spacing.tolist()), field)
+        labels, waves = fire_waves(shares, epsilon / span, tuple(spacing.tolist()), field)
         classes = _coupled(waves, least, detail, n_regions)
     else:
         labels = _unlinked(shares, least, detail)
@@ -134,6 +149,6 @@ def wave_regions(
     painted = cells.enlarged(labels, levels, classes, image, mask, scaled, _LEAST_EPSILON**2)
     patches = find_patches(tiling, painted)
     # Only here are sizes exact, and a mask may have cut slivers off the cells along its edge.
-    exact_least = min_size or _LEAST_CELLS * pixels // 4
+    exact_least = min_size or (0 if mask is None else pixels)
     numbers, _ = absorb_small(patches, exact_least, np.zeros(classes.size))
     return patches.paint(numbers + 1), {"noise": noise, "epsilon": epsilon, "cell": pixels}

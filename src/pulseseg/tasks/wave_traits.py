@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pulseseg.kernels.coherence import Window, coherent_mean, median3, window_of
+from pulseseg.kernels.coherence import Window, coherent_mean, median3, median_of_noise, window_of
 from pulseseg.kernels.graph import Borders
 from pulseseg.kernels.locking import SIGNATURE_STEPS, TEXTURE_STEPS, Waves
 from pulseseg.kernels.spreading import (
@@ -24,30 +24,31 @@ from pulseseg.kernels.threads import run_all
 
 _NEIGHBOURS, _ROUNDS = 20, 2  # of coherent feeding
 _BLURS = 2  # of the unrest, over the nearest neighbours; this makes a wave about 50 cells
-# Hues count for more than gray, the more in the shade, and fill less of the range.
-_HUE_WEIGHT, _DARKEST, _HUE_SPAN = 1.25, 0.1, 0.6
+_FAR_OUT = 10  # epsilons: a step that no noise makes, and no wave crosses
+_FEWEST_CELLS = 20  # in the average wave
+_SHADE = 0.3  # gray levels count by their square root above this, and in proportion below
+# Hues count for more than gray, and fill less of the range.
+_HUE_WEIGHT, _HUE_SPAN = 2.0, 0.6
 # About one level of 256. Differences below it are not seen.
 _FAINT = 0.004
 _TEXTURE_SPAN = 4.5  # natural logarithms above the faintest
 # What a border has by chance; these keep one measure from bringing the product of all to zero.
-_LEAST_SALIENCE, _LEAST_ROUGHNESS = 0.1, 0.05
+_LEAST_SALIENCE, _LEAST_ROUGHNESS = 0.15, 0.1
 
 
 def _gray_and_hues(shares: np.ndarray) -> list[np.ndarray]:
-    """The channels' mean, then their weighted Helmert contrasts."""
-    if len(shares) == 1:
-        return [shares[0]]
-    gray = shares.mean(axis=0)
-    weight = _HUE_WEIGHT / np.sqrt(np.maximum(gray, 0) + _DARKEST)
-    return [gray] + [
-        (shares[:n].mean(axis=0) - shares[n]) * (n / (n + 1)) ** 0.5 * weight
-        for n in range(1, len(shares))
-    ]
+    """The channels' mean, then their Helmert contrasts, on a scale that opens up the shade."""
+    seen = [channel / np.sqrt(abs(channel) + _SHADE) for channel in shares]
+    total, hues = seen[0], []
+    for n, channel in enumerate(seen[1:], 1):
+        hues.append((total - n * channel) * (_HUE_WEIGHT / (n * n + n) ** 0.5))
+        total = total + channel
+    return [total / len(seen), *hues]
 
 
 def _fed(epsilon: float, window: Window, channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A channel's coherent feeding, and the square of that feeding's slope."""
-    feeding = median3(channel)
+    feeding = median_of_noise(channel, _FAR_OUT * epsilon)
     for _ in range(_ROUNDS):
         feeding, _ = coherent_mean(feeding, epsilon, window)
     slopes = gradient(feeding)
@@ -96,20 +97,25 @@ def fire_waves(
     shape = shares.shape[1:]
     gray, *hues = channels = _gray_and_hues(shares)
     window = window_of(shape, spacing, _NEIGHBOURS)
-    *fed, textures = _together(
-        *(partial(_fed, epsilon, window, channel) for channel in channels), partial(_texture, gray)
-    )
+    # The feeding keeps the plain gray scale, on which a blurred edge is steepest at its middle.
+    feed = [partial(_fed, epsilon, window, channel) for channel in (shares.mean(axis=0), *hues)]
+    *fed, textures = _together(*feed, partial(_texture, gray))
     feeding, squares = zip(*fed, strict=True)
     unrest = slope = np.sqrt(sum(squares[1:], squares[0]))
     for _ in range(_BLURS):
         unrest, _ = coherent_mean(unrest, np.inf, window_of(shape, spacing, 8))
-    labels, count = spread_waves(feeding, unrest)
+    # Across thick slices only likeness links, as the unrest says little there.
+    thick = np.array(spacing) >= 2 * min(spacing)
+    labels, count = spread_waves(feeding, unrest, np.where(thick, 1, _FAR_OUT * len(fed)) * epsilon)
+    if count * _FEWEST_CELLS > unrest.size:  # all thin walls: a texture
+        labels, count = spread_waves(feeding, unrest, np.full(3, np.inf))
 
-    axes = 2 if min(shape) == 1 else 3
-    areas = np.prod(spacing[-axes:]) ** (1 / axes) / np.array(spacing)
+    # A cell has a volume of 1, and is as thick as it is wide along an axis that has only one.
+    long = np.array(shape) > 1
+    sides = np.where(long, spacing / np.prod(spacing, where=long) ** (1 / max(1, long.sum())), 1)
     histogram = partial(wave_histograms, labels, count)
     (borders, rims), sums, *histograms = _together(
-        partial(wave_borders, labels, count, slope, areas),
+        partial(wave_borders, labels, count, slope, 1 / sides),
         partial(wave_sums, labels, count, slope, *textures, *channels),
         partial(histogram, textures[0] / _TEXTURE_SPAN, TEXTURE_STEPS),
         partial(histogram, gray, SIGNATURE_STEPS),
@@ -122,15 +128,15 @@ def fire_waves(
     neighbours = _Neighbours(ones, others, lengths, count)
 
     steps, surround = neighbours.across(*levels), neighbours.widened(slopes) + _FAINT
+    grain = np.array([upright - flat, 2 * slanted]) / (upright + flat + (2 * _FAINT) ** 2)
     along = [
         np.ones(lengths.size),
         steps,
         2 * edge_slopes / lengths / (surround[ones] + surround[others]) + _LEAST_SALIENCE,
         neighbours.across(*map(neighbours.widened, levels)) + _FAINT,
-        neighbours.across(neighbours.widened(roughness)) + _LEAST_ROUGHNESS,
+        neighbours.across(*map(neighbours.widened, [roughness, *grain])) + _LEAST_ROUGHNESS,
     ]
-    grain = sizes * [upright - flat, 2 * slanted] / (upright + flat + (2 * _FAINT) ** 2)
-    own = [sizes, rims, neighbours.around(1, 1), neighbours.around(steps, steps), *grain]
+    own = [sizes, rims, neighbours.around(1, 1), neighbours.around(steps, steps), *grain * sizes]
     traits = np.hstack([np.transpose(own), *histograms], dtype=np.float32)
     borders = Borders(borders.ends, np.column_stack(along) * lengths[:, None])
-    return labels, Waves(np.ascontiguousarray(traits), borders, axes, field)
+    return labels, Waves(np.ascontiguousarray(traits), borders, min(sides * shape), field)
