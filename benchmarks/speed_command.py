@@ -22,8 +22,8 @@ from timing import print_header, print_row
 from pulseseg import measure, objects
 
 TASKS = ("foreground", "objects", "regions")
-FOLDER_SIZES = (100, 1000)
-SMALL_SIDE = 256
+# Files, and their side.
+FOLDERS = ((100, 256), (1000, 256), (1000, 128))
 
 # A child's peak memory would include ours, were it not started from a small process.
 LAUNCHER = """
@@ -87,17 +87,19 @@ def plain_loop(folder, scratch):
 
 
 def folders(images, scratch):
-    print_header("`objects --table` on", "command, s", "plain loop, s", "ratio", "peak MB")
-    for count in FOLDER_SIZES:
-        folder = scratch / f"{count} images"
+    print_header(
+        "`objects --table` on", "command, s", "plain loop, s", "ratio", "peak MB a process"
+    )
+    for count, side in FOLDERS:
+        folder = scratch / f"{count} of {side}"
         folder.mkdir()
         for number, image in zip(range(count), cycle(images), strict=False):
-            Image.fromarray(image[:SMALL_SIDE, :SMALL_SIDE]).save(folder / f"{number}.png")
+            Image.fromarray(image[:side, :side]).save(folder / f"{number}.png")
         alone = plain_loop(folder, scratch)
-        output = scratch / f"{count} results"
+        output = scratch / f"{count} results of {side}"
         seconds, peak = pulseseg("objects", folder, "-o", output, "--table", output / "table.csv")
         row = (f"{seconds:.1f}", f"{alone:.1f}", f"{seconds / alone:.2f}", f"{peak:.0f}")
-        print_row(f"{count:,} files of {SMALL_SIDE}²", *row)
+        print_row(f"{count:,} files of {side}²", *row)
 
 
 def run(data_folder):

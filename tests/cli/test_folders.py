@@ -5,6 +5,7 @@ import errno
 import os
 import re
 import shutil
+import sys
 import tracemalloc
 from collections import Counter
 from html.parser import HTMLParser
@@ -46,13 +47,27 @@ def test_a_folder_gives_a_result_a_file_and_one_table(pulseseg, plate):
 
 
 def test_results_do_not_depend_on_the_number_of_threads(pulseseg, plate, monkeypatch):
+    monkeypatch.setattr(workers, "_FEWEST_JOBS_TO_SHARE", 0)
     tables = []
     for threads, budget in [("1", 2**27), ("3", 2**27), ("3", 100)]:
         monkeypatch.setenv("PULSESEG_THREADS", threads)
-        monkeypatch.setattr(workers, "_BUDGET", budget)
+        monkeypatch.setattr(workers, "_SHARED_PIXELS", budget)
         pulseseg(RUN + " --overwrite")
         tables.append(Path("t.csv").read_bytes())
     assert tables[0] == tables[1] == tables[2]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only forked workers get the patch")
+def test_a_killed_worker_gets_one_line(pulseseg, plate, monkeypatch):
+    def run_job(one, most_pixels=None):
+        return os._exit(9) if most_pixels else job.run_job(one)
+
+    monkeypatch.setenv("PULSESEG_THREADS", "2")
+    monkeypatch.setattr(workers, "_FEWEST_JOBS_TO_SHARE", 0)
+    monkeypatch.setattr(workers, "run_job", run_job)
+    (said,) = pulseseg(RUN, status=1)
+    assert "--skip-existing" in said
+    assert listing("out") == ["3.tif"]
 
 
 def test_a_bad_file_is_reported_and_the_rest_go_on(pulseseg, plate):

@@ -1,6 +1,7 @@
 """What only a real process shows: start-up, signals, limits and the terminal."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -43,9 +44,19 @@ def test_only_the_first_run_says_that_it_compiles(tmp_path):
 
 
 @posix
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_leaves_whole_files_and_resumes(pulseseg, plate, number):
+@pytest.mark.parametrize(
+    ("threads", "number", "send"),
+    [
+        ("1", "SIGINT", "killpg"),
+        ("2", "SIGINT", "killpg"),  # as Ctrl-C does
+        ("2", "SIGTERM", "kill"),
+        ("2", "SIGKILL", "kill"),  # the workers notice, and tidy up
+    ],
+)
+def test_an_interrupted_run_leaves_whole_files_and_resumes(pulseseg, plate, threads, number, send):
     pulseseg("objects plate -o warm")
+    for copy in range(4):
+        shutil.copy(plate / "3.png", plate / f"3{copy}.png")
     # Its frames are written as they come, so its result is half written for a while.
     np.save(plate / "long.npy", np.stack([cells()[0]] * 150))
     line = "objects plate -o out --axes TYX --table t.csv"
@@ -53,20 +64,22 @@ def test_an_interrupted_run_leaves_whole_files_and_resumes(pulseseg, plate, numb
         [*COMMAND, *line.split()],
         stderr=subprocess.PIPE,
         text=True,
-        env=os.environ | {"PULSESEG_THREADS": "1"},
+        env=os.environ | {"PULSESEG_THREADS": threads},
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        start_new_session=True,
     )
-    while not any(Path("out").glob(".*/long.npy")):
+    while not any(Path("out").glob(".*/long.npy")) or len(list(Path("out").glob("*.tif"))) < 7:
         assert process.poll() is None
         time.sleep(0.001)
-    process.send_signal(number)
-    said = process.communicate()[1]
-    assert process.returncode == 128 + number
-    assert said.splitlines()[-1].startswith("Interrupted") and "Traceback" not in said
-    assert sorted(path.name for path in Path("out").iterdir()) == ["3.tif", "4.tif", "5.tif"]
+    getattr(os, send)(process.pid, number := signal.Signals[number])
+    said = process.communicate(timeout=60)[1]  # which waits for the workers too
+    assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
+    assert said.count("Interrupted") == (number != signal.SIGKILL)
+    assert "Traceback" not in said
+    assert [path.suffix for path in Path("out").iterdir()] == [".tif"] * 7
     assert not Path("t.csv").exists()
     pulseseg(line + " --skip-existing")
-    assert len(Path("t.csv").read_text().splitlines()) == 1 + 3 + 4 + 5 + 150 * 6
+    assert len(Path("t.csv").read_text().splitlines()) == 1 + 5 * 3 + 4 + 5 + 150 * 6
 
 
 @posix

@@ -2,7 +2,8 @@
 
 import math
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Generator, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import fields
 
@@ -18,26 +19,34 @@ from pulseseg.io.stack import Geometry
 from pulseseg.io.table import Table
 
 _NOUNS = {"foreground": "patch", "objects": "object", "regions": "region"}
+_SECONDS_BETWEEN_DRAWS = 0.1
 
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("ch") else "s")
 
 
-def _with_progress(outcomes: Iterable[Outcome], total: int, closer: ExitStack) -> Iterable[Outcome]:
+def _with_progress(outcomes: Iterable[Outcome], total: int) -> Generator[Outcome, None, None]:
     if total == 1 or not sys.stderr.isatty():
-        return outcomes
+        yield from outcomes
+        return
     from rich import console, progress
 
-    bar = progress.Progress(
+    with progress.Progress(
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(),
         console=console.Console(stderr=True, soft_wrap=True),
         transient=True,
-        refresh_per_second=4,
-    )
-    return closer.enter_context(bar).track(outcomes, total)
+        auto_refresh=False,  # its thread must not be at work when workers are forked
+    ) as bar:
+        task, drawn = bar.add_task("", total=total), 0.0
+        for outcome in outcomes:
+            yield outcome
+            bar.advance(task)
+            if (now := time.monotonic()) > drawn + _SECONDS_BETWEEN_DRAWS:
+                bar.refresh()
+                drawn = now
 
 
 def _card(outcome: Outcome, frame: int, finding: Finding) -> Card:
@@ -98,8 +107,11 @@ def run_batch(recipe: Recipe, paths: Paths) -> int:
             if summary:
                 spools.callback(summary.spool.close)
 
-        with closing(outcomes_of(jobs)) as outcomes, ExitStack() as bar:
-            for outcome in _with_progress(outcomes, len(jobs), bar):
+        with (
+            closing(outcomes_of(jobs)) as outcomes,
+            closing(_with_progress(outcomes, len(jobs))) as shown,
+        ):
+            for outcome in shown:
                 if outcome.is_disk_full and len(jobs) > 1:
                     raise OSError(f"{outcome.error}; make room, and resume with --skip-existing")
                 if outcome.error:

@@ -1,8 +1,11 @@
 """What the command says, and how it stops."""
 
+import io
+import multiprocessing
 import os
 import signal
 import sys
+import threading
 from functools import cache
 from types import FrameType
 from typing import Any
@@ -10,6 +13,7 @@ from typing import Any
 from pulseseg.io.outputs import abandon_drafts
 
 _SHOW_CURSOR = "\x1b[?25h"
+_SECONDS_TO_TIDY_UP = 10
 
 
 def say(line: str) -> None:
@@ -33,8 +37,13 @@ def _stop(number: int, frame: FrameType | None) -> None:
     # A KeyboardInterrupt would wait for every thread, and can get lost inside the compiler.
     try:
         abandon_drafts()
-        start = f"{_SHOW_CURSOR}\n" if os.isatty(2) else ""
-        os.write(2, f"{start}Interrupted. Finished files are kept; none is partial.\n".encode())
+        if multiprocessing.parent_process() is None:
+            for worker in (workers := multiprocessing.active_children()):
+                worker.terminate()
+            for worker in workers:
+                worker.join(_SECONDS_TO_TIDY_UP)
+            line = "Interrupted. Finished files are kept; none is partial.\n"
+            os.write(2, (f"{_SHOW_CURSOR}\n" * os.isatty(2) + line).encode())
     finally:
         os._exit(128 + number)
 
@@ -44,6 +53,18 @@ def exit_on_signals() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, _stop)
+
+
+def become_worker() -> None:
+    """Leave the talking to the main process, and never outlive it."""
+
+    def watch(parent: Any) -> None:
+        parent.join()
+        _stop(signal.SIGTERM, None)
+
+    exit_on_signals()
+    sys.stderr = io.StringIO()
+    threading.Thread(target=watch, args=[multiprocessing.parent_process()], daemon=True).start()
 
 
 @cache

@@ -1,10 +1,10 @@
 """The work on one input: read, segment, save and measure. Jobs and outcomes can be pickled."""
 
 import errno
+import math
 import os
 import zlib
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -21,8 +21,6 @@ from pulseseg.io.writing import check_format, write_results
 from pulseseg.tasks.measure import Columns, measure
 
 Estimates = dict[str, float | str]
-# Called with a job's pixels a picture; the job runs inside the context that it returns.
-Admit = Callable[[int], AbstractContextManager[Any]]
 
 _STAMP = "pulseseg run "
 _SAMPLED_BYTES = 2**16
@@ -78,6 +76,7 @@ class Outcome:
     job: Job
     findings: list[Finding] = field(default_factory=list)
     is_kept: bool = False  # the result is from an earlier run
+    is_put_off: bool = False  # nothing was done: it has more pixels than the caller allowed
     error: str | None = None
     is_disk_full: bool = False
 
@@ -182,15 +181,16 @@ def _work(outcome: Outcome, image: ImageFile) -> None:
         write_overlay(job.overlay, overlay[0], overwrite=recipe.overwrite)
 
 
-def run_job(job: Job, admit: Admit = nullcontext) -> Outcome:
+def run_job(job: Job, *, most_pixels: float = math.inf) -> Outcome:
     """Do a job. Whatever goes wrong is in the outcome, so that other jobs go on."""
     outcome = Outcome(job)
     try:
         with open_image(job.source, job.recipe.reading) as image:
             image.check_size()
             check_format(job.output, image.layouts)
-            with admit(image.largest):
-                _work(outcome, image)
+            if image.largest > most_pixels:
+                return Outcome(job, is_put_off=True)
+            _work(outcome, image)
     except Exception as error:
         name = f"{job.source.name}: "
         is_disk_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)

@@ -1,53 +1,57 @@
-"""Run jobs side by side on threads, which share one start-up. Kernels release the GIL."""
+"""Run jobs side by side.
 
-import threading
+Small images spend much of their time in Python, where threads take turns, so they go to worker
+processes. On Linux these are forked once the first job has loaded everything, and start at no
+cost. Large images run in this process, one at a time and on all threads, which bounds memory.
+"""
+
+import multiprocessing
+import sys
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from itertools import islice
 
+from pulseseg.cli.console import become_worker
 from pulseseg.cli.job import Job, Outcome, run_job
 from pulseseg.kernels.threads import serial, thread_count
 
-# Pixels in work at once: about 4 GB. A larger picture runs alone.
-_BUDGET = 2**27
-_JOBS_AHEAD_A_THREAD = 8
+# What all workers together may hold: about 4 GB.
+_SHARED_PIXELS = 2**27
+_FEWEST_JOBS_TO_SHARE = 8
+_JOBS_AHEAD_A_WORKER = 8
+_MOST_WORKERS = 60  # Windows allows no more
 
 
-class _Gate:
-    def __init__(self, workers: int, threads: int) -> None:
-        self._share = _BUDGET // threads if workers == threads else 0
-        self._in_work = 0
-        self._change = threading.Condition()
+def _run_on_one_core(job: Job, most_pixels: int) -> Outcome:
+    with serial():
+        return run_job(job, most_pixels=most_pixels)
 
-    @contextmanager
-    def admit(self, pixels: int) -> Iterator[None]:
-        with self._change:
-            self._change.wait_for(lambda: not self._in_work or self._in_work + pixels <= _BUDGET)
-            self._in_work += pixels
-        try:
-            # Where there is room for a file a core, splitting each file only adds overhead.
-            with serial() if pixels <= self._share else nullcontext():
-                yield
-        finally:
-            with self._change:
-                self._in_work -= pixels
-                self._change.notify_all()
+
+def _shared_out(jobs: Sequence[Job], workers: int) -> Iterator[Outcome]:
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    pool = ProcessPoolExecutor(workers, context, initializer=become_worker)
+    try:
+        futures = (pool.submit(_run_on_one_core, job, _SHARED_PIXELS // workers) for job in jobs)
+        waiting = deque(islice(futures, _JOBS_AHEAD_A_WORKER * workers))
+        while waiting:
+            outcome = waiting.popleft().result()
+            waiting.extend(islice(futures, 1))
+            yield run_job(outcome.job) if outcome.is_put_off else outcome
+    except BrokenExecutor:
+        raise OSError(
+            "a worker process was killed, perhaps for lack of memory; resume with "
+            "--skip-existing, and PULSESEG_THREADS=1 to use less"
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def outcomes_of(jobs: Sequence[Job]) -> Generator[Outcome, None, None]:
     """Each job's outcome, in order. Closing this drops the jobs that have not begun."""
-    threads = thread_count()
-    workers = min(threads, len(jobs))
-    gate = _Gate(workers, threads)
-    pool = ThreadPoolExecutor(workers)
-    waiting: deque[Future[Outcome]] = deque()
-    try:
-        for job in jobs:
-            waiting.append(pool.submit(run_job, job, gate.admit))
-            if len(waiting) > _JOBS_AHEAD_A_THREAD * workers:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    workers = min(thread_count(), len(jobs) - 1, _MOST_WORKERS)
+    if workers < 2 or len(jobs) < _FEWEST_JOBS_TO_SHARE:
+        yield from map(run_job, jobs)
+    else:
+        yield run_job(jobs[0])
+        yield from _shared_out(jobs[1:], workers)
