@@ -122,11 +122,12 @@ def test_a_dicom_series_is_one_volume_measured_in_its_own_units(pulseseg):
     inside, volume = ball()
     save_series(Path("ct"), volume, RescaleSlope=1, RescaleIntercept=-1024)
     pulseseg("objects ct -o out --table t.csv --overlay o.png")
-    assert np.mean(inside == nibabel.load("out/ct.nii.gz").get_fdata().T) > 0.995
+    found = nibabel.load("out/ct.nii.gz").get_fdata().T == 1
+    assert np.mean(found == inside) > 0.995
     (row,) = rows_of("t.csv")
     assert row["unit"] == "mm"
     assert float(row["area"]) == pytest.approx(4 / 3 * np.pi * 8**3, rel=0.1)
-    assert float(row["intensity_mean"]) == pytest.approx(376, abs=25)
+    assert float(row["intensity_mean"]) == pytest.approx(volume[found].mean() - 1024)
     assert Image.open("o.png").size == (56, 80)
 
 
