@@ -59,7 +59,7 @@ def test_the_window_is_a_ball_in_physical_units():
 def test_the_halo_makes_a_part_equal_the_whole():
     block = random_block((1, 60, 90)) / 7
     window = window_of(block.shape, (1.0, 1.0, 1.0))
-    _, rows, columns = feeding_halo(window)
-    part = coherent_feeding(block[:, 5:, 11:].copy(), 0.5, window)[0]
-    whole = coherent_feeding(block, 0.5, window)[0]
+    _, rows, columns = feeding_halo(window, 3)
+    part = coherent_feeding(block[:, 5:, 11:].copy(), 0.5, window, 3, 2.0)
+    whole = coherent_feeding(block, 0.5, window, 3, 2.0)
     assert np.array_equal(part[:, rows:, columns:], whole[:, 5 + rows :, 11 + columns :])

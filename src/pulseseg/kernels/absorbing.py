@@ -40,7 +40,7 @@ def absorb_small(
     nearest in `levels`, and takes the class of its largest part. Neighbours that come to share a
     class become one. A small region remains only where the mask leaves it no neighbour.
     """
-    classes, sizes, borders = patches.classes, patches.sizes.astype(np.float64), patches.borders
+    classes, sizes, borders = patches.classes, patches.sizes, patches.borders
     least, levels = np.broadcast_to(min_size, len(levels)), np.asarray(levels, np.float64)
     regions = np.arange(sizes.size, dtype=np.int32)
     while True:
@@ -56,9 +56,9 @@ def absorb_small(
         if count == sizes.size:
             return regions, classes
         # One key orders the parts by whether they can stand alone, then by size, then by class.
-        standing = np.where(small, sizes, sizes + sizes.max()).astype(np.int64)
+        standing = np.where(small, sizes, sizes + sizes.max())
         leaders = np.zeros(count, np.int64)
         np.maximum.at(leaders, sets, standing * len(levels) + classes)
         classes = (leaders % len(levels)).astype(np.int32)
-        regions, sizes = sets[regions], np.bincount(sets, sizes, count)
+        regions, sizes = sets[regions], np.bincount(sets, sizes, count).astype(np.int64)
         borders = borders.between(sets, count)

@@ -39,7 +39,7 @@ def reach_of(window: Window) -> tuple[int, ...]:
     return tuple(max((offset[axis] for offset in window), default=0) for axis in range(3))
 
 
-def feeding_halo(window: Window, rounds: int = 3) -> tuple[int, ...]:
+def feeding_halo(window: Window, rounds: int) -> tuple[int, ...]:
     """The halo that `coherent_feeding` needs."""
     planes, rows, columns = (rounds * reach for reach in reach_of(window))
     return planes, rows + 1, columns + 1
@@ -99,15 +99,8 @@ def median3(block: np.ndarray) -> np.ndarray:
     return out
 
 
-def median_of_noise(block: np.ndarray, far: float) -> np.ndarray:
-    """`median3`, but what stands `far` out from it stays: that is a corner or a thin wall."""
-    median = median3(block)
-    np.copyto(median, block, where=abs(block - median) > far)
-    return median
-
-
 @inline
-def _add(total: float, count: float, difference: float, epsilon: float) -> tuple[float, float]:
+def _add(total: float, count: np.float32, difference: float, epsilon: float) -> tuple:
     if abs(difference) <= epsilon:
         return total + difference, count + np.float32(1)
     return total, count
@@ -118,7 +111,7 @@ def _round(
     frame: np.ndarray,
     starts: np.ndarray,
     groups: np.ndarray,
-    neighbours: float,
+    neighbours: np.float32,
     epsilon: float,
     means: np.ndarray,
     ncf: np.ndarray,
@@ -148,7 +141,7 @@ def _round(
         for x in range(columns):
             count = max(counts[x], np.float32(0))
             totals[x] = centres[x] + totals[x] / (count + np.float32(1))
-            counts[x] = count / max(neighbours, np.float32(1))
+            counts[x] = count / neighbours if neighbours else count
 
 
 def coherent_mean(
@@ -169,10 +162,14 @@ def coherent_mean(
 
 
 def coherent_feeding(
-    block: np.ndarray, epsilon: float, window: Window, rounds: int = 3
-) -> tuple[np.ndarray, np.ndarray]:
-    """Rounds of `coherent_mean` from the 3×3 median, and the last round's NCF."""
+    block: np.ndarray, epsilon: float, window: Window, rounds: int, far: float
+) -> np.ndarray:
+    """Rounds of `coherent_mean` from the 3×3 median.
+
+    What stands `far` out from its median is no noise but a corner or a thin wall, and stays.
+    """
     feeding = median3(block)
+    np.copyto(feeding, block, where=abs(block - feeding) > far)
     for _ in range(rounds):
-        feeding, ncf = coherent_mean(feeding, epsilon, window)
-    return feeding, ncf
+        feeding, _ = coherent_mean(feeding, epsilon, window)
+    return feeding

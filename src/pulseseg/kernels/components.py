@@ -12,22 +12,8 @@ import numpy as np
 from pulseseg.kernels.forest import linked_sets, number_sets, unite
 from pulseseg.kernels.graph import Borders
 from pulseseg.kernels.jit import inline, kernel
+from pulseseg.kernels.runs import Runs, neighbouring_tiles, runs_of
 from pulseseg.kernels.tiles import Tile, Tiling
-
-
-@kernel
-def _find_runs(classes: np.ndarray, runs: np.ndarray, row_starts: np.ndarray) -> int:
-    """Note the flat index at which each run of one class begins, and each row's first run."""
-    count, columns = 0, classes.shape[1]
-    for y in range(len(classes)):
-        row = classes[y]
-        row_starts[y], runs[count] = count, y * columns
-        count += 1
-        for x in range(columns - 1):
-            runs[count] = y * columns + x + 1
-            count += row[x + 1] != row[x]
-    row_starts[len(classes)], runs[count] = count, classes.size
-    return count
 
 
 @inline
@@ -64,7 +50,7 @@ def _join_runs(
             if (row % rows if axis else row // rows) == 0:
                 continue
             back = 1 if axis else rows
-            run, other = np.int64(row_starts[row]), np.int64(row_starts[row - back])
+            run, other = int(row_starts[row]), int(row_starts[row - back])
             at = row * columns + halo[2]
             while run < row_starts[row + 1]:
                 end, other_end = runs[run + 1], runs[other + 1] + back * columns
@@ -90,12 +76,11 @@ class _Piecework:
 
 
 def _piecework(tile: Tile, classes: np.ndarray) -> _Piecework:
-    block = np.ascontiguousarray(classes[tuple(slice(inner.stop) for inner in tile.inner)], "i4")
+    block = np.ascontiguousarray(classes[tuple(slice(inner.stop) for inner in tile.inner)])
     halo = tuple(inner.start for inner in tile.inner)
-    rows = block.reshape(-1, block.shape[2])
-    runs, row_starts = np.empty(block.size + 1, np.int32), np.empty(len(rows) + 1, np.int32)
-    runs = runs[: _find_runs(rows, runs, row_starts) + 1]
-    kinds = block.ravel()[runs[:-1]]
+    found = runs_of(block)
+    runs, kinds = found.starts, found.values
+    row_starts = np.searchsorted(runs, np.arange(0, block.size + 1, block.shape[2], runs.dtype))
     pieces = np.arange(kinds.size, dtype=np.int32)
     contacts = np.empty((5 * kinds.size, 3), np.int32)
     count, met = _join_runs(runs, row_starts, kinds, block.shape, halo, pieces, contacts)
@@ -141,8 +126,7 @@ def _describe(shape: tuple[int, ...], tile: Tile, classes: np.ndarray) -> tuple:
 
 def _paint(tile: Tile, classes: np.ndarray, values: np.ndarray) -> np.ndarray:
     work = _piecework(tile, classes)
-    painted = np.repeat(values[work.pieces], np.diff(work.runs))
-    return painted.reshape(work.block.shape)[tile.inner]
+    return Runs(work.block.shape, work.runs, work.pieces).paint(values)[tile.inner]
 
 
 @dataclass(frozen=True)
@@ -169,12 +153,11 @@ def find_patches(tiling: Tiling, classes: Any) -> Patches:
     parts = tiling.gather(partial(_describe, tiling.shape), tiles, classes)
     sizes, kinds, firsts, borders, before, after = zip(*parts, strict=True)
     offsets = np.cumsum([0, *map(len, sizes)], dtype=np.int32)
-    index_at = {tile.place: index for index, tile in enumerate(tiles)}
     links = [np.empty((2, 0), np.int32)]
-    for index, tile in enumerate(tiles):
-        for axis, pieces in before[index].items():
-            other = index_at[tuple(at - (along == axis) for along, at in enumerate(tile.place))]
-            links.append(np.stack([pieces + offsets[index], after[other][axis] + offsets[other]]))
+    for one, other, axis in neighbouring_tiles(tiles):
+        links.append(
+            np.stack([after[one][axis] + offsets[one], before[other][axis] + offsets[other]])
+        )
     sets, count = linked_sets(int(offsets[-1]), *np.hstack(links))
 
     set_sizes = np.bincount(sets, np.concatenate(sizes), count).astype(np.int64)

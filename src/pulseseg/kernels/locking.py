@@ -33,13 +33,13 @@ _SHARE_OF_MANY, _SHARE_OF_FEW, _FEW, _GROWTH = 1 / 2, 1 / 8, 600, 3.0
 
 
 @inline
-def _distance(shares: np.ndarray, one: int, other: int, start: int, stop: int) -> float:
+def _distance(shares: np.ndarray, one: int, other: int, start: int, stop: int) -> np.float32:
     """The chi-squared distance between two waves' histograms, from 0 to 1 for each."""
     total = np.float32(0)
     for column in range(np.uint32(start), np.uint32(stop)):
         a, b = shares[one, column], shares[other, column]
         total += (a - b) * (a - b) / (a + b + np.float32(1e-3))
-    return total / 2
+    return total / np.float32(2)
 
 
 @inline
@@ -58,10 +58,11 @@ def _resist(
     outlines: np.ndarray,
     ends: np.ndarray,
     along: np.ndarray,
+    min_size: float,
     least: np.ndarray,
     hosts: np.ndarray,
 ) -> None:
-    """Find for each wave the larger neighbour whose border resists least."""
+    """Find the border that resists least: to a larger wave, or to any for one under `min_size`."""
     outer = np.zeros((len(sums), 2))
     for border in range(len(ends)):
         for side in range(2):
@@ -88,12 +89,15 @@ def _resist(
         grain = np.sqrt(upright**2 + slanted**2) + _LEAST_GRAIN
         texture = _distance(shares, small, large, TEXTURE, SIGNATURE) + _LEAST_DISTANCE
         resistance = inertia * edge * clarity * grain * texture
+        either_way = sums[large, SIZE] < min_size
         # The signatures are the dearest to compare, and often cannot change the choice.
-        if resistance * _LEAST_DISTANCE < least[small]:
+        if either_way or resistance * _LEAST_DISTANCE < least[small]:
             signature = _distance(shares, small, large, SIGNATURE, columns) / channels
-            resistance *= signature + _LEAST_DISTANCE
-            if resistance < least[small]:
-                least[small], hosts[small] = min(resistance, _FIRMEST), large
+            whole = np.float32(min(resistance * (signature + _LEAST_DISTANCE), _FIRMEST))
+            if whole < least[small]:
+                least[small], hosts[small] = whole, large
+            if either_way and whole < least[large]:
+                least[large], hosts[large] = whole, small
 
 
 @kernel
@@ -124,15 +128,15 @@ class Waves:
         """The side of a cube of this size, or of a square slab once it fills the depth."""
         return np.maximum(np.cbrt(size), np.sqrt(size / self.depth))
 
-    def weakest(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each wave's least resistance to a larger neighbour (or infinity), and that neighbour."""
+    def weakest(self, min_size: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each wave's least resistance (infinite if it can join none), and the wave beyond it."""
         sizes = self.sums[:, SIZE].astype(np.float64)
         widths = self._width(sizes)
         widths, outlines = widths / self._width(self.field), sizes / widths
         shares = self.sums / self.sums[:, SIZE, None]
-        least, hosts = np.full(sizes.size, np.inf, np.float32), np.empty(sizes.size, np.int32)
+        least, hosts = np.full(sizes.size, np.inf, np.float32), np.full(sizes.size, -1, np.int32)
         ends, along = self.borders.ends, self.borders.sums
-        _resist(self.sums, shares, widths, outlines, ends, along, least, hosts)
+        _resist(self.sums, shares, widths, outlines, ends, along, float(min_size), least, hosts)
         return least, hosts
 
 
@@ -153,16 +157,17 @@ def lock_waves(
     """
     names, coupling = np.arange(len(waves.sums), dtype=np.int32), 0.0
     while len(waves.borders.ends):
-        least, hosts = waves.weakest()
-        guests = np.flatnonzero(least < np.inf)
+        least, hosts = waves.weakest(min_size)
+        guests = np.flatnonzero(hosts >= 0)
         small = guests[waves.sums[guests, SIZE] < min_size]
-        share = _SHARE_OF_MANY if names.size > _FEW else _SHARE_OF_FEW
+        most = max(1, int(names.size * (_SHARE_OF_MANY if names.size > _FEW else _SHARE_OF_FEW)))
         if small.size:
-            guests = small
-        guests = _lowest(least, guests, max(1, int(share * names.size)))
-        if small.size:
+            # Of two that chose each other, one is enough.
+            small = small[(hosts[hosts[small]] != small) | (hosts[small] < small)]
+            guests = _lowest(least, small, most)
             couplings = np.zeros(guests.size)
         else:
+            guests = _lowest(least, guests, most)
             couplings = np.maximum(least[guests], max(coupling, weakest))
             couplings = couplings[couplings <= _GROWTH * couplings[0]]
             guests, coupling = guests[: couplings.size], couplings[-1]

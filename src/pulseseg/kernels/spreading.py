@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pulseseg.kernels.coherence import framed
+from pulseseg.kernels.forest import linked_sets
 from pulseseg.kernels.graph import Borders
 from pulseseg.kernels.jit import kernel
 
@@ -91,7 +92,7 @@ def spread_waves(
 
     Neurons fire in order of rising `unrest`, equals in scan order. Each joins the wave of the
     fired neighbour whose feeding is most like its own, or starts one if none is within the limit
-    for its axis.
+    for its axis. Neighbours with no unrest at all are always one wave.
     """
     reach = _reach(unrest.shape)
     frame, starts, strides = framed(unrest, reach)
@@ -105,7 +106,16 @@ def spread_waves(
     numbers = np.full(unrest.size, -1, np.int32)
     numbers[seeds] = np.arange(seeds.size)
     _trace(chosen.ravel())
-    return numbers.take(chosen).reshape(unrest.shape), seeds.size
+    waves = numbers.take(chosen).reshape(unrest.shape)
+    if not (still := unrest == 0).any():
+        return waves, seeds.size
+    pairs = []
+    for axis in axes:
+        along, at_rest = np.moveaxis(waves, axis, 0), np.moveaxis(still, axis, 0)
+        apart = at_rest[1:] & at_rest[:-1] & (along[1:] != along[:-1])
+        pairs.append([along[1:][apart], along[:-1][apart]])
+    sets, count = linked_sets(seeds.size, *np.hstack(pairs))
+    return np.append(sets, np.int32(-1)).take(waves), count
 
 
 @kernel

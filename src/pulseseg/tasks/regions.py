@@ -42,8 +42,8 @@ def regions(
     window : (low, high), optional
         The gray levels that matter; those beyond count as the nearer end.
     min_size : int, optional
-        The fewest pixels in a region. Set it to find small regions in an image of many
-        megapixels, where the default is about 1/25,000 of the image.
+        The fewest pixels in a region. A large image is examined in cells of several pixels, and
+        by default a region has at least 16 cells; a smaller `min_size` makes the cells smaller.
     mask : (M, N) or (P, M, N) array of bool, optional
         The pixels to divide. The others may hold anything, NaN included.
     spacing : float or sequence of float, optional

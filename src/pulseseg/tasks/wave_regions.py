@@ -33,7 +33,7 @@ _HOTTEST = 10  # ranges; a hot pixel counts for no more
 
 
 def _grid(scene: Scene, box: list[range], min_size: int | None) -> tuple[Cells, float]:
-    """The finest grid of nearly cubic cells within the limit, and the cells in a unit of area."""
+    """The finest grid of nearly cubic cells within the limit, and the usual limit."""
     pixels = math.prod(map(len, box))
     usual = _CELLS_3D if min(map(len, box)) > 1 else _CELLS_2D
     limit = usual if min_size is None else max(usual, _LEAST_CELLS * pixels / min_size)
@@ -61,7 +61,11 @@ def _surveys(channels: Iterable[np.ndarray], inside: np.ndarray) -> list[Levels]
 def _range_of(means: list[np.ndarray], inside: np.ndarray) -> tuple[float, float]:
     surveys = _surveys(means, inside)
     low, high = min(survey.low for survey in surveys), max(survey.high for survey in surveys)
-    return (low, high) if low < high else (np.nanmin(means), np.nanmax(means))
+    # Means of equal floats differ in their last bits, which is no contrast.
+    rounding = 1e-10 * abs(low) or 1e-30
+    if high - low < rounding:
+        low, high = float(np.nanmin(means)), float(np.nanmax(means))
+    return low, max(high, low + rounding)
 
 
 def _shares(
@@ -72,7 +76,7 @@ def _shares(
         block = block[channels]
     with np.errstate(invalid="ignore", over="ignore"):  # anything may lie outside the mask
         shares = np.subtract(block, low, dtype=np.result_type(block, np.float32), order="C")
-        shares /= (high - low or 1) * _QUANTUM
+        shares /= (high - low) * _QUANTUM
         np.rint(shares, out=shares)
         shares *= _QUANTUM
     np.clip(shares, *((0, 1) if clip else (-_HOTTEST, _HOTTEST)), out=shares)
@@ -127,7 +131,7 @@ def wave_regions(
     scaled = partial(_shares, low, high, window is not None, channels)
     shares = scaled(means)
 
-    pixels, span = math.prod(cells.sides), high - low or 1
+    pixels, span = math.prod(cells.sides), high - low
     calming = math.sqrt(pixels)  # how much less noise a cell has than a pixel
     if noise is None:
         noise = span * calming * float(np.mean([each.noise for each in _surveys(shares, inside)]))
@@ -137,7 +141,7 @@ def wave_regions(
 
     if linking:
         spacing = np.multiply(cells.sides, scene.spacing)
-        field = min(field, max(np.count_nonzero(inside), _LEAST_FIELD))
+        field = min(field, max(int(inside.sum()), _LEAST_FIELD))
         labels, waves = fire_waves(shares, epsilon / span, tuple(spacing.tolist()), field)
         classes = _coupled(waves, least, detail, n_regions)
     else:

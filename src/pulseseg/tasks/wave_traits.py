@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pulseseg.kernels.coherence import Window, coherent_mean, median3, median_of_noise, window_of
+from pulseseg.kernels.coherence import Window, coherent_feeding, coherent_mean, median3, window_of
 from pulseseg.kernels.graph import Borders
 from pulseseg.kernels.locking import SIGNATURE_STEPS, TEXTURE_STEPS, Waves
 from pulseseg.kernels.spreading import (
@@ -24,7 +24,7 @@ from pulseseg.kernels.threads import run_all
 
 _NEIGHBOURS, _ROUNDS = 20, 2  # of coherent feeding
 _BLURS = 2  # of the unrest, over the nearest neighbours; this makes a wave about 50 cells
-_FAR_OUT = 10  # epsilons: a step that no noise makes, and no wave crosses
+_FAR_OUT = 13  # epsilons: a step that no noise makes, and no wave crosses
 _FEWEST_CELLS = 20  # in the average wave
 _SHADE = 0.3  # gray levels count by their square root above this, and in proportion below
 # Hues count for more than gray, and fill less of the range.
@@ -48,9 +48,7 @@ def _gray_and_hues(shares: np.ndarray) -> list[np.ndarray]:
 
 def _fed(epsilon: float, window: Window, channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A channel's coherent feeding, and the square of that feeding's slope."""
-    feeding = median_of_noise(channel, _FAR_OUT * epsilon)
-    for _ in range(_ROUNDS):
-        feeding, _ = coherent_mean(feeding, epsilon, window)
+    feeding = coherent_feeding(channel, epsilon, window, _ROUNDS, _FAR_OUT * epsilon)
     slopes = gradient(feeding)
     return feeding, np.einsum("i...,i...->...", slopes, slopes)
 
@@ -60,6 +58,12 @@ def _texture(gray: np.ndarray) -> list[np.ndarray]:
     median = median3(gray)
     down, right = gradient(median)[-2:]
     return [np.log(1 + abs(gray - median) / _FAINT), right * right, down * down, down * right]
+
+
+def _sides_of_a_cell(shape: tuple[int, ...], spacing: tuple[float, ...]) -> np.ndarray:
+    """At a volume of 1. The spacing along an axis of one cell means nothing."""
+    long = np.array(shape) > 1
+    return np.where(long, spacing / np.prod(spacing, where=long) ** (1 / max(1, long.sum())), 1)
 
 
 def _together(*calls: Callable[[], Any]) -> list[Any]:
@@ -96,6 +100,7 @@ def fire_waves(
     """Each cell's wave, and the waves' traits, for float32 (channel, plane, row, column)."""
     shape = shares.shape[1:]
     gray, *hues = channels = _gray_and_hues(shares)
+    sides = _sides_of_a_cell(shape, spacing)
     window = window_of(shape, spacing, _NEIGHBOURS)
     # The feeding keeps the plain gray scale, on which a blurred edge is steepest at its middle.
     feed = [partial(_fed, epsilon, window, channel) for channel in (shares.mean(axis=0), *hues)]
@@ -105,14 +110,11 @@ def fire_waves(
     for _ in range(_BLURS):
         unrest, _ = coherent_mean(unrest, np.inf, window_of(shape, spacing, 8))
     # Across thick slices only likeness links, as the unrest says little there.
-    thick = np.array(spacing) >= 2 * min(spacing)
+    thick = sides >= 2 * sides.min()
     labels, count = spread_waves(feeding, unrest, np.where(thick, 1, _FAR_OUT * len(fed)) * epsilon)
     if count * _FEWEST_CELLS > unrest.size:  # all thin walls: a texture
         labels, count = spread_waves(feeding, unrest, np.full(3, np.inf))
 
-    # A cell has a volume of 1, and is as thick as it is wide along an axis that has only one.
-    long = np.array(shape) > 1
-    sides = np.where(long, spacing / np.prod(spacing, where=long) ** (1 / max(1, long.sum())), 1)
     histogram = partial(wave_histograms, labels, count)
     (borders, rims), sums, *histograms = _together(
         partial(wave_borders, labels, count, slope, 1 / sides),
