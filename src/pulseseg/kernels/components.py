@@ -80,7 +80,7 @@ def _piecework(tile: Tile, classes: np.ndarray) -> _Piecework:
     halo = tuple(inner.start for inner in tile.inner)
     found = runs_of(block)
     runs, kinds = found.starts, found.values
-    row_starts = np.searchsorted(runs, np.arange(0, block.size + 1, block.shape[2], runs.dtype))
+    row_starts = np.searchsorted(runs, np.arange(0, block.size + 1, block.shape[2], dtype="i4"))
     pieces = np.arange(kinds.size, dtype=np.int32)
     contacts = np.empty((5 * kinds.size, 3), np.int32)
     count, met = _join_runs(runs, row_starts, kinds, block.shape, halo, pieces, contacts)
