@@ -2,6 +2,7 @@
 
 import numpy as np
 import pydicom
+import zarr
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 
@@ -68,3 +69,27 @@ def save_series(folder, volume, *, step=(0, 0, 2.5), directions=(1, 0, 0, 0, 1, 
         )
         for depth, (number, plane) in enumerate(zip(order, volume, strict=True))
     ]
+
+
+def ome_zarr(path, array, axes, scale=None, units=None, version="0.5", chunks=64):
+    """An image as the OME-NGFF specification lays it out. Its channels are DAPI and GFP."""
+    kinds = {"t": "time", "c": "channel"}
+    transforms = [{"type": "scale", "scale": scale or [1] * len(axes)}]
+    multiscale = {
+        "axes": [
+            {"name": name, "type": kinds.get(name, "space")} | ({"unit": unit} if unit else {})
+            for name, unit in zip(axes, units or [None] * len(axes), strict=True)
+        ],
+        "datasets": [{"path": "0", "coordinateTransformations": transforms}],
+    }
+    ome = {
+        "multiscales": [multiscale],
+        "omero": {"channels": [{"label": "DAPI"}, {"label": "GFP"}]},
+    }
+    if version == "0.5":
+        group = zarr.create_group(path, attributes={"ome": ome | {"version": version}})
+    else:
+        multiscale["version"] = version
+        group = zarr.create_group(path, attributes=ome, zarr_format=2)
+    group.create_array("0", data=array, chunks=tuple(1 if a in kinds else chunks for a in axes))
+    return path

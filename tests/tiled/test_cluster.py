@@ -1,10 +1,15 @@
 import os
+from pathlib import Path
 
 import dask.array as da
 import numpy as np
 import psutil
+import zarr
+from samples import ome_zarr
 
 import pulseseg
+from pulseseg.cli.app import run
+from pulseseg.io import lazy
 from pulseseg.tiled.running import watched_by
 
 
@@ -36,3 +41,22 @@ def test_a_worker_killed_midway_changes_nothing(client, field):
         labels = pulseseg.objects(da.from_array(field, (130, 500)))
     np.testing.assert_array_equal(labels.compute(), pulseseg.objects(field))
     assert passes[3] > 1 and victim.pid not in client.run(os.getpid).values()
+
+
+def test_the_command_sends_small_files_whole_and_a_large_one_in_chunks(
+    cluster, field, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)  # which the workers are not in
+    monkeypatch.setattr(lazy, "_CHUNK_PIXELS", 2**18)
+    Path("in").mkdir()
+    Path("in/bad.tif").write_text("not an image")
+    np.save("in/small.npy", field[400:, :500])
+    ome_zarr(Path("in/large.zarr"), field, "yx", chunks=256)
+    remote = f"--scheduler {cluster.scheduler_address}"
+    for name, more in (("here", ""), ("whole", remote), ("parts", f"{remote} --chunked")):
+        assert run(f"objects in -o {name} --table {name}.csv {more}".split()) == 1
+        assert "2 files segmented, 1 failed" in capsys.readouterr().err
+        assert Path(f"{name}.csv").read_text() == Path("here.csv").read_text()
+        labels = zarr.open_array(f"{name}/large.ome.zarr/0")
+        np.testing.assert_array_equal(labels, pulseseg.objects(field))
+    assert any(name.startswith("pulseseg-chunk") for name in cluster.scheduler.task_prefixes)

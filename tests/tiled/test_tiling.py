@@ -31,7 +31,7 @@ def assert_same(lazy, whole, chunks):
 @pytest.mark.parametrize("name", TASKS)
 def test_any_chunks_give_the_whole_image_answer(field, name):
     whole = TASKS[name](field)
-    assert whole.any() and not whole.min() == whole.max()
+    assert whole.min() < whole.max()
     for chunks in (256, (333, 777), -1, ((1, 0, 498, 301), -1)):
         image = da.from_array(field, chunks)
         assert_same(TASKS[name](image), whole, image.chunks)

@@ -1,52 +1,39 @@
 """Run the jobs, tell the user how they go, and gather the table and the report."""
 
 import math
-import sys
-import time
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import fields
+from importlib.util import find_spec
 
 import numpy as np
 
 from pulseseg.cli.console import announce_compiling, say
-from pulseseg.cli.job import Finding, Outcome, Recipe
+from pulseseg.cli.job import Finding, Job, Outcome, Recipe
 from pulseseg.cli.plan import Paths, plan
+from pulseseg.cli.progress import counting_files
 from pulseseg.cli.workers import outcomes_of
+from pulseseg.io.formats import missing_extra
 from pulseseg.io.picture import Picture
 from pulseseg.io.report import Card, Report
 from pulseseg.io.stack import Geometry
 from pulseseg.io.table import Table
 
 _NOUNS = {"foreground": "patch", "objects": "object", "regions": "region"}
-_SECONDS_BETWEEN_DRAWS = 0.1
 
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("ch") else "s")
 
 
-def _with_progress(outcomes: Iterable[Outcome], total: int) -> Generator[Outcome, None, None]:
-    if total == 1 or not sys.stderr.isatty():
-        yield from outcomes
-        return
-    from rich import console, progress
+def _outcomes(recipe: Recipe, jobs: Sequence[Job]) -> Generator[Outcome, None, None]:
+    if recipe.scheduler is None:
+        return outcomes_of(jobs)
+    if not find_spec("distributed"):
+        raise ValueError(missing_extra("clusters", "large"))
+    from pulseseg.cli.cluster import outcomes_on
 
-    with progress.Progress(
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(),
-        console=console.Console(stderr=True, soft_wrap=True),
-        transient=True,
-        auto_refresh=False,  # its thread must not be at work when workers are forked
-    ) as bar:
-        task, drawn = bar.add_task("", total=total), 0.0
-        for outcome in outcomes:
-            yield outcome
-            bar.advance(task)
-            if (now := time.monotonic()) > drawn + _SECONDS_BETWEEN_DRAWS:
-                bar.refresh()
-                drawn = now
+    return outcomes_on(recipe.scheduler, jobs)
 
 
 def _card(outcome: Outcome, frame: int, finding: Finding) -> Card:
@@ -108,8 +95,8 @@ def run_batch(recipe: Recipe, paths: Paths) -> int:
                 spools.callback(summary.spool.close)
 
         with (
-            closing(outcomes_of(jobs)) as outcomes,
-            closing(_with_progress(outcomes, len(jobs))) as shown,
+            closing(_outcomes(recipe, jobs)) as outcomes,
+            closing(counting_files(outcomes, len(jobs))) as shown,
         ):
             for outcome in shown:
                 if outcome.is_disk_full and len(jobs) > 1:

@@ -5,6 +5,7 @@ import math
 import os
 import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from pulseseg.cli.chunking import in_chunks, takes_chunks
 from pulseseg.cli.console import reason
 from pulseseg.io.formats import suffix_of
 from pulseseg.io.picture import Picture
@@ -37,6 +39,8 @@ class Recipe:
     skip_existing: bool = False
     wants_table: bool = False
     wants_report: bool = False
+    chunked: bool = False  # even if the image would fit in memory
+    scheduler: str | None = None
 
     def segment(self, picture: Picture) -> tuple[np.ndarray, Estimates]:
         options = dict(self.options)
@@ -76,9 +80,20 @@ class Outcome:
     job: Job
     findings: list[Finding] = field(default_factory=list)
     is_kept: bool = False  # the result is from an earlier run
-    is_put_off: bool = False  # nothing was done: it has more pixels than the caller allowed
+    is_put_off: bool = False  # nothing was done: it has more pixels than allowed, or needs chunks
     error: str | None = None
     is_disk_full: bool = False
+
+
+def _telling_file(path: Path) -> Path:
+    """A file itself; of a store, a chunk in its middle."""
+    while path.is_dir():
+        # Chunks and levels have numbers for names, under "c" in Zarr 3.
+        parts = [each for each in sorted(path.iterdir()) if each.name[-1] in "c0123456789"]
+        if not parts:
+            break
+        path = parts[len(parts) // 2]
+    return path
 
 
 def _stamp(job: Job) -> str:
@@ -86,7 +101,9 @@ def _stamp(job: Job) -> str:
     recipe, files = job.recipe, job.source.files
     settings = recipe.task, sorted(recipe.options.items()), replace(recipe.reading, mask=None)
     mark = zlib.crc32(repr((settings, len(files))).encode())
-    for path in filter(Path.is_file, (min(files), recipe.reading.mask or Path())):
+    for path in filter(
+        Path.is_file, map(_telling_file, filter(None, [min(files), recipe.reading.mask]))
+    ):
         with path.open("rb") as file:
             size = file.seek(0, os.SEEK_END)
             file.seek(max(0, (size - _SAMPLED_BYTES) // 2))
@@ -94,20 +111,37 @@ def _stamp(job: Job) -> str:
     return f"{_STAMP}{mark:08x}"
 
 
+def _amount(result: Any) -> int:
+    """A mask's pixels, or the largest label."""
+    count, combine = (np.count_nonzero, np.sum) if result.dtype == bool else (np.max, np.max)
+    if isinstance(result, np.ndarray):
+        return int(count(result))
+    from pulseseg.tiled.running import for_each_chunk
+
+    return int(combine(for_each_chunk(lambda box, chunk: count(chunk), result)))
+
+
+def _patches(mask: Any) -> Any:
+    """A mask's connected parts, corners included."""
+    if not isinstance(mask, np.ndarray):
+        from pulseseg.tiled.patches import label_patches
+
+        return label_patches(mask)
+    from scipy import ndimage
+
+    return ndimage.label(mask, np.ones((3,) * mask.ndim))[0]
+
+
 def _finding(recipe: Recipe, picture: Picture, result: np.ndarray, estimates: Estimates) -> Finding:
     is_mask = result.dtype == bool
     finding = Finding(
         picture.shape,
         unit="px" if picture.spacing is None else picture.geometry.unit or "unstated",
-        amount=int(np.count_nonzero(result) if is_mask else result.max()),
+        amount=_amount(result),
         estimates=estimates,
     )
     if recipe.wants_table or recipe.wants_report:
-        labels = result
-        if is_mask:
-            from scipy import ndimage
-
-            labels = ndimage.label(result, np.ones((3,) * result.ndim))[0]
+        labels = _patches(result) if is_mask else result
         finding.columns = measure(
             labels, picture.intensities, spacing=picture.spacing, channel_axis=picture.channel_axis
         )
@@ -137,6 +171,7 @@ def _resume(outcome: Outcome, image: ImageFile, overlay: list[Any]) -> None:
     job = outcome.job
     axes = image.layouts[0].axes if suffix_of(job.output) == ".npy" else None
     with open_image(Source(job.output, (job.output,)), Reading(axes=axes)) as earlier:
+        earlier.is_chunked = image.is_chunked and earlier.has_chunks
         software = earlier.stacks[0].software
         # A result without a stamp is an NPY, or one that the user has corrected.
         if software.startswith(_STAMP) and software != _stamp(job):
@@ -186,11 +221,14 @@ def run_job(job: Job, *, most_pixels: float = math.inf) -> Outcome:
     outcome = Outcome(job)
     try:
         with open_image(job.source, job.recipe.reading) as image:
-            image.check_size()
             check_format(job.output, image.layouts)
-            if image.largest > most_pixels:
+            image.is_chunked = takes_chunks(
+                image, job.output, asked=job.recipe.chunked, on_cluster=bool(job.recipe.scheduler)
+            )
+            if (math.inf if image.is_chunked else image.largest) > most_pixels:
                 return Outcome(job, is_put_off=True)
-            _work(outcome, image)
+            with in_chunks(job.source.name) if image.is_chunked else nullcontext():
+                _work(outcome, image)
     except Exception as error:
         name = f"{job.source.name}: "
         is_disk_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pulseseg.cli.console import say
 from pulseseg.cli.job import Job, Recipe
-from pulseseg.io.formats import suffix_of
+from pulseseg.io.formats import WRITTEN, suffix_of
 from pulseseg.io.naming import distinct_stems, usual_suffix
 from pulseseg.io.outputs import check_outputs
 from pulseseg.io.report import Report
-from pulseseg.io.sources import Found, absolute, find_sources
+from pulseseg.io.sources import Found, absolute, find_sources, is_plain_folder
 from pulseseg.io.table import Table
 from pulseseg.io.writing import check_format
 
@@ -31,7 +31,8 @@ class Paths:
 
 def _is_folder(option: str, text: str, count: int) -> bool:
     path = Path(text)
-    if text.endswith(("/", os.sep)) or path.is_dir():
+    is_zarr = WRITTEN.get(suffix_of(path)) == "ome_zarr"
+    if not is_zarr and (text.endswith(("/", os.sep)) or path.is_dir()):
         return True
     if count > 1 and suffix_of(path):
         raise ValueError(f"there are {count:,} images, so {option} takes a folder, not {text}")
@@ -42,7 +43,7 @@ def _find(paths: Paths) -> Found:
     own = (paths.output, paths.overlay, paths.table, paths.report)
     avoid = {Path(path).resolve() for path in own if path}
     for folder in paths.inputs:
-        if folder.is_dir() and folder.resolve() in avoid:
+        if is_plain_folder(folder) and folder.resolve() in avoid:
             raise ValueError(f"results in {folder} would mix with its images; name another folder")
     found = find_sources(paths.inputs, recursive=paths.recursive, avoid=avoid)
     ignored = found.ignored
@@ -59,7 +60,9 @@ def _jobs(recipe: Recipe, paths: Paths) -> list[Job]:
     sources = _find(paths).sources
     root = None
     if paths.recursive:
-        folders = (absolute(path if path.is_dir() else path.parent) for path in paths.inputs)
+        folders = (
+            absolute(path if is_plain_folder(path) else path.parent) for path in paths.inputs
+        )
         root = Path(os.path.commonpath(list(folders)))
     stems = distinct_stems(sources, root)
 

@@ -26,7 +26,8 @@ Output = Annotated[
         "--output",
         "-o",
         metavar="FILE|FOLDER",
-        help="A .png, .tif, .ome.tif, .npy, .nii or .nii.gz file; for many images, a folder.",
+        help="A .png, .tif, .ome.tif, .ome.zarr, .npy, .nii or .nii.gz file; for many images, a "
+        "folder.",
     ),
 ]
 Overlay = Annotated[
@@ -39,12 +40,19 @@ Report = Annotated[
     Path | None, Option(metavar="FILE.html", help="Also write a page for checking by eye.")
 ]
 Format = Annotated[
-    Literal["png", "tif", "ome.tif", "npy", "nii", "nii.gz"] | None,
+    Literal["png", "tif", "ome.tif", "ome.zarr", "npy", "nii", "nii.gz"] | None,
     Option(metavar="ENDING", help="The format of a folder's results.  [default: by input]"),
 ]
 Recursive = Annotated[bool, Option("--recursive", "-r", help="Look in subfolders too.")]
 SkipExisting = Annotated[
     bool, Option("--skip-existing", help="Resume: keep the results that an earlier run saved.")
+]
+Chunked = Annotated[
+    bool, Option("--chunked", help="Work in chunks, even on an image that would fit in memory.")
+]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Run on a Dask cluster whose workers see the same files."),
 ]
 Polarity = Annotated[
     Literal["auto", "bright", "dark"],
@@ -91,6 +99,8 @@ def _run(
     mask: Mask = None,
     spacing: Spacing = None,
     unit: Unit = None,
+    chunked: Chunked = False,
+    scheduler: Scheduler = None,
 ) -> None:
     from pulseseg.cli.batch import run_batch
     from pulseseg.cli.job import Recipe
@@ -99,7 +109,17 @@ def _run(
     if "window" in options:
         options["window"] = numbers_in("--window", options["window"], 2)
     reading = reading_from(channel=channel, axes=axes, mask=mask, spacing=spacing, unit=unit)
-    recipe = Recipe(task, options, reading, overwrite, skip_existing, bool(table), bool(report))
+    recipe = Recipe(
+        task,
+        options,
+        reading,
+        overwrite,
+        skip_existing,
+        bool(table),
+        bool(report),
+        chunked,
+        scheduler,
+    )
     raise Exit(run_batch(recipe, Paths(inputs, output, overlay, table, report, format, recursive)))
 
 

@@ -1,5 +1,6 @@
 """Which module of this package reads or writes a file."""
 
+import os
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -14,6 +15,8 @@ WRITTEN = {
     ".npy": "npy",
     ".nii.gz": "nifti",
     ".nii": "nifti",
+    ".ome.zarr": "ome_zarr",
+    ".zarr": "ome_zarr",
 }
 READ = {
     **WRITTEN,
@@ -22,7 +25,12 @@ READ = {
     ".dcm": "dicom",
 }
 _TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_MEDICAL = {"nibabel": "NIfTI", "pydicom": "DICOM"}
+_STORE_MARKS = ("zarr.json", ".zgroup", ".zarray")
+_EXTRAS = {
+    "nibabel": ("NIfTI files", "medical"),
+    "pydicom": ("DICOM files", "medical"),
+    "zarr": ("Zarr stores", "large"),
+}
 
 
 def suffix_of(path: Path) -> str:
@@ -31,8 +39,17 @@ def suffix_of(path: Path) -> str:
     return next((suffix for suffix in READ if name.endswith(suffix)), "")
 
 
+def is_store(path: Path) -> bool:
+    """Whether a path is a Zarr store, which is a folder that stands for one file."""
+    return any(os.access(path / mark, os.F_OK) for mark in _STORE_MARKS)
+
+
 def format_of(path: Path) -> str:
     """Go by the content: scanners leave endings off, and people change them."""
+    if is_store(path):
+        return "ome_zarr"
+    if path.is_dir():
+        raise ValueError("it has no Zarr metadata: the store is unfinished or damaged")
     with path.open("rb") as file:
         start = file.read(132)
     if not start:
@@ -46,14 +63,17 @@ def format_of(path: Path) -> str:
     return "nifti" if READ.get(suffix_of(path)) == "nifti" else "bitmap"
 
 
+def missing_extra(what: str, extra: str) -> str:
+    return (
+        f"{what} need the extra '{extra}': install pulseseg with it, as in pip install '.[{extra}]'"
+    )
+
+
 def module_for(name: str) -> ModuleType:
     """Load a format's module, and with it the library that only that format needs."""
     try:
         return import_module(f"pulseseg.io.{name}")
     except ModuleNotFoundError as error:
-        if (library := str(error.name).partition(".")[0]) not in _MEDICAL:
+        if (library := str(error.name).partition(".")[0]) not in _EXTRAS:
             raise
-        raise ValueError(
-            f"{_MEDICAL[library]} files need the extra 'medical': install pulseseg with it, "
-            "as in pip install '.[medical]'"
-        ) from None
+        raise ValueError(missing_extra(*_EXTRAS[library])) from None

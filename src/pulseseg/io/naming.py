@@ -15,6 +15,8 @@ def usual_suffix(source: Source, *, is_mask: bool) -> str:
     suffix = suffix_of(source.files[0])
     if source.is_dicom or READ.get(suffix) in ("dicom", "nifti"):
         return ".nii" if suffix == ".nii" else ".nii.gz"
+    if source.files[0].is_dir():
+        return ".ome.zarr"
     if suffix == ".npy" or suffix.startswith(".ome"):
         return suffix.replace(".tiff", ".tif")
     return ".png" if is_mask and READ.get(suffix) == "bitmap" and suffix != ".gif" else ".tif"

@@ -6,20 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from pulseseg.io.stack import Contents, Stack, UnreadableError
+from pulseseg.io.stack import Contents, Stack, axes_of_array, strips_of
+
+_ROWS_AT_ONCE = 512
 
 
 @contextmanager
 def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]]:
     array = np.load(files[0], mmap_mode="r", allow_pickle=False)
-    if array.ndim < 2:
-        raise UnreadableError(f"an image has at least 2 axes, but its shape is {array.shape}")
-    # A last axis this short may as well be colour.
-    is_clear = array.ndim == 2 or (array.ndim == 3 and array.shape[-1] > 4)
-    stored = "ZYX"[-array.ndim :] if is_clear else "Q" * array.ndim
-    if array.ndim == 3 and array.shape[-1] == 1:
-        stored = "YXC"
-    yield [Stack(stored, array.shape, lambda index: np.array(array[index]))]
+    stored, chunks = axes_of_array(array.shape), (1,) * array.ndim
+    yield [Stack(stored, array.shape, lambda index: np.array(array[index]), chunks=chunks)]
 
 
 def write(path: Path, contents: Contents) -> None:
@@ -28,4 +24,5 @@ def write(path: Path, contents: Contents) -> None:
     with path.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
         for frame in contents.frames:
-            file.write(np.ascontiguousarray(frame).data)
+            for strip in strips_of(frame, _ROWS_AT_ONCE):
+                file.write(np.ascontiguousarray(strip).data)

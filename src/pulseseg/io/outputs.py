@@ -4,14 +4,18 @@ import os
 import shutil
 import tempfile
 import threading
+import time
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pulseseg.io.formats import WRITTEN, is_store, suffix_of
+
 _unfinished: set[Path] = set()
 # Re-entrant, because a signal handler may interrupt the thread that holds it.
 _lock = threading.RLock()
+_SECONDS_FOR_WRITERS = 0.2
 
 
 def folded(path: Path | str) -> str:
@@ -37,12 +41,28 @@ def writing_to(path: Path) -> Iterator[None]:
         raise
 
 
+def _check_stores(outputs: list[Path], inputs: list[Path]) -> None:
+    """A store is replaced whole, so neither it nor a file may lie within the other."""
+    for insiders, owners in ((outputs, inputs), (inputs + outputs, outputs)):
+        stores = {path.resolve(): path for path in owners if path.is_dir() or _names_store(path)}
+        for path in insiders if stores else ():
+            for store in stores.keys() & path.resolve().parents:
+                if is_store(store) or _names_store(store):
+                    raise ValueError(f"{path} lies within {stores[store]}; keep them apart")
+
+
+def _names_store(path: Path) -> bool:
+    return WRITTEN.get(suffix_of(path)) == "ome_zarr"
+
+
 def check_outputs(
     outputs: Iterable[Path | None], inputs: Iterable[Path | None], *, overwrite: bool
 ) -> None:
     """Before any work: refuse outputs that clash, exist or cannot be written. Make folders."""
     paths = [path for path in outputs if path is not None]
-    sources = {_identity(path) for path in inputs if path is not None}
+    given = [path for path in inputs if path is not None]
+    _check_stores(paths, given)
+    sources = set(map(_identity, given))
     folders = {folder: folder.resolve() for folder in {path.parent for path in paths}}
     names, existing = set(), []
     for path in paths:
@@ -53,7 +73,9 @@ def check_outputs(
             continue
         if identity in sources:
             raise ValueError(f"{path} is an input, and is never overwritten")
-        if not path.is_file():
+        if _names_store(path) and not is_store(path):
+            raise ValueError(f"{path} exists, and is not a Zarr store")
+        if not (path.is_file() or _names_store(path)):
             raise ValueError(f"{path} exists, and is not a file")
         existing.append(path)
     if existing and not overwrite:
@@ -65,6 +87,20 @@ def check_outputs(
         with writing_to(folder):
             folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=folder, prefix=".pulseseg-").close()
+
+
+def _replace(path: Path, draft: Path) -> None:
+    """Put a draft in the place of an earlier result."""
+    for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
+        with file.open("r+b") as opened:
+            os.fsync(opened.fileno())
+    with _lock:
+        if draft.is_dir():
+            # Folders swap in two steps. An interrupt between them must not sweep up both.
+            _unfinished.discard(draft.parent)
+            path.rename(draft.with_name("replaced"))
+        draft.replace(path)
+        _unfinished.add(draft.parent)
 
 
 @contextmanager
@@ -79,13 +115,13 @@ def atomic(path: Path, *, overwrite: bool) -> Iterator[Path]:
             yield draft
             # A power cut must not cost the file that is replaced. For a new one, waiting on
             # the disk would take as long as segmenting a small image.
-            if path.exists():
-                if not overwrite:
-                    raise ValueError(f"{path} appeared during the run; replace with --overwrite")
-                with draft.open("r+b") as file:
-                    os.fsync(file.fileno())
-            with _lock:
-                draft.replace(path)
+            if not path.exists():
+                with _lock:
+                    draft.replace(path)
+            elif overwrite:
+                _replace(path, draft)
+            else:
+                raise ValueError(f"{path} appeared during the run; replace with --overwrite")
         finally:
             shutil.rmtree(folder, ignore_errors=True)
             with _lock:
@@ -96,6 +132,11 @@ def abandon_drafts() -> None:
     """Remove what is half written and let no other thread start more. The process must exit."""
     _lock.acquire()
     for folder in _unfinished:
-        # A second pass takes a file that a writer made during the first.
-        for _ in range(2):
-            shutil.rmtree(folder, ignore_errors=True)
+        # A store's writers make their folders again, unless a file is in the way.
+        with suppress(OSError):
+            aside = folder.rename(f"{folder}-")
+            folder.touch()
+            shutil.rmtree(aside, ignore_errors=True)
+            time.sleep(_SECONDS_FOR_WRITERS)
+            folder.unlink()
+        shutil.rmtree(folder, ignore_errors=True)

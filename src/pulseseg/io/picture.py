@@ -1,6 +1,8 @@
 """Turn stored samples into the picture that a person sees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,10 @@ _STEPS = {2: (1, -1), 3: (-1, -1), 4: (-1, 1), 6: (-1, 1), 7: (-1, -1), 8: (1, -
 
 @dataclass(frozen=True)
 class Picture:
-    """One image or volume, upright: ([plane,] row, column), then RGB if it has colour."""
+    """One image or volume, upright: ([plane,] row, column), then RGB if it has colour.
+
+    Its arrays are lazy if it was read in chunks.
+    """
 
     pixels: np.ndarray  # larger is brighter
     intensities: np.ndarray  # the file's own values: `pixels`, unless there white is zero
@@ -65,19 +70,17 @@ def _scaled(values: np.ndarray, factor: np.ndarray) -> np.ndarray:
     return product.astype(values.dtype)
 
 
-def _is_gray(rgb: np.ndarray) -> bool:
-    def agree(part: np.ndarray) -> bool:
-        return all(np.array_equal(part[..., 0], part[..., other], True) for other in (1, 2))
+def _is_gray(rgb: Any) -> bool:
+    def agree(part: Any) -> bool:
+        first = part[..., :1]
+        return bool(((part == first) | ((part != part) & (first != first))).all())
 
-    # A few rows settle it for nearly every colour picture.
-    return agree(rgb[..., ::64, :, :]) and agree(rgb)
+    # A few rows through the middle settle it for nearly every colour picture.
+    return agree(rgb[*(slice(n // 2, n // 2 + 8) for n in rgb.shape[:-2])]) and agree(rgb)
 
 
-def picture_of(samples: np.ndarray, stack: Stack, colour: int | None = None) -> Picture:
-    """Interpret ([plane,] row, column, sample) values. `colour` picks red, green or blue."""
-    if samples.dtype.kind not in "buif":
-        raise ValueError(f"it holds {samples.dtype} values, not real numbers")
-    samples = _upright(samples, stack.orientation)
+def _values(stack: Stack, samples: np.ndarray) -> np.ndarray:
+    """Each pixel's gray level or RGB, along a last axis."""
     alpha = None if stack.alpha is None else samples[..., stack.alpha]
     values = samples[..., : stack.colours]
     if stack.palette is not None:
@@ -90,15 +93,32 @@ def picture_of(samples: np.ndarray, stack: Stack, colour: int | None = None) -> 
     if stack.colours == 4:
         light = _full_scale(values) - values
         values = _scaled(light[..., :3], light[..., 3:] / full)
-    if values.shape[-1] == 1 or colour is not None or _is_gray(values):
-        values = values[..., colour or 0]
     # Kernels take neither another byte order nor half precision.
     native = np.float32 if values.dtype.name == "float16" else values.dtype.newbyteorder("=")
-    values = np.ascontiguousarray(values, native)
+    return values.astype(native, copy=False)
+
+
+def picture_of(samples: Any, stack: Stack, colour: int | None = None) -> Picture:
+    """Interpret ([plane,] row, column, sample) values. `colour` picks red, green or blue."""
+    if samples.dtype.kind not in "buif":
+        raise ValueError(f"it holds {samples.dtype} values, not real numbers")
+    samples = _upright(samples, stack.orientation)
+    if is_lazy := not isinstance(samples, np.ndarray):
+        # The reader is left behind, for an open file cannot go to a cluster.
+        convert = partial(_values, replace(stack, read=np.asarray))
+        one = convert(np.zeros((1,) * (samples.ndim - 1) + samples.shape[-1:], samples.dtype))
+        chunks = (*samples.chunks[:-1], one.shape[-1:])
+        values = samples.map_blocks(convert, chunks=chunks, meta=one)
+    else:
+        values = _values(stack, samples)
+    if values.shape[-1] == 1 or colour is not None or _is_gray(values):
+        values = values[..., colour or 0]
+    values = values if is_lazy else np.ascontiguousarray(values)
+    alpha = None if stack.alpha is None else samples[..., stack.alpha]
     return Picture(
         pixels=_inverted(values) if stack.white_is_zero else values,
         intensities=values,
         channel_axis=-1 if values.ndim == samples.ndim else None,
-        mask=None if alpha is None or alpha.all() else np.ascontiguousarray(alpha > 0),
+        mask=None if alpha is None or alpha.all() else alpha > 0,
         geometry=stack.geometry,
     )

@@ -16,6 +16,10 @@ _THUMBNAIL_SIDE = 640
 
 def _shown_plane(picture: Picture, result: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of a volume, the plane with the most outline."""
+    if not isinstance(result, np.ndarray):
+        from pulseseg.io.lazy import preview_of
+
+        return preview_of(picture.pixels, result)
     if result.ndim == 2:
         return picture.pixels, result
     plane = np.argmax([np.count_nonzero(each[1:] != each[:-1]) for each in result])

@@ -4,14 +4,17 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pulseseg.io.formats import format_of, module_for
 from pulseseg.io.picture import Picture, is_sideways, picture_of
 from pulseseg.io.sources import Source, source_at
-from pulseseg.io.stack import Geometry, Layout, Stack, UnreadableError
+from pulseseg.io.stack import Geometry, Index, Layout, Stack, UnreadableError
+from pulseseg.kernels.threads import serial
 
 MOST_PIXELS = 700_000_000
 _RGB = ("red", "green", "blue")
@@ -71,6 +74,16 @@ def _size(stack: Stack, axis: str) -> int:
     return stack.shape[stack.axes.index(axis)] if axis in stack.axes else 1
 
 
+def _spatial_axes(stack: Stack) -> str:
+    return "ZYX" if _size(stack, "Z") > 1 else "YX"
+
+
+def _load(stack: Stack) -> float:
+    """A picture's pixels. Channels stored pixel by pixel are all decoded; RGBA is allowed for."""
+    beside = math.prod(stack.shape[stack.axes.index("X") + 1 :]) if "X" in stack.axes else 1
+    return math.prod(_size(stack, axis) for axis in "ZYX") * max(1, beside / 4)
+
+
 def _chosen_channel(stack: Stack, wanted: str | None) -> tuple[int, int | None]:
     """The place along C, and the one colour to keep, if any."""
     count, names = _size(stack, "C"), stack.channel_names
@@ -94,7 +107,7 @@ def _chosen_channel(stack: Stack, wanted: str | None) -> tuple[int, int | None]:
 
 
 def _layout(stack: Stack, reading: Reading) -> Layout:
-    shape = [_size(stack, axis) for axis in ("ZYX" if _size(stack, "Z") > 1 else "YX")]
+    shape = [_size(stack, axis) for axis in _spatial_axes(stack)]
     if 0 in stack.shape:
         raise ValueError(f"the image is empty: its shape is {stack.shape}")
     geometry = stack.geometry
@@ -114,51 +127,84 @@ def _layout(stack: Stack, reading: Reading) -> Layout:
 class ImageFile:
     """An open file whose header has been understood. Only `pictures` reads pixels."""
 
-    def __init__(self, stacks: Sequence[Stack], reading: Reading) -> None:
+    def __init__(self, source: Source, stacks: Sequence[Stack], reading: Reading) -> None:
         if not stacks:
             raise ValueError("the file holds no image")
-        self.reading = reading
+        self.source, self.reading = source, reading
+        self.is_chunked = False  # set it to get lazy pictures
         # Of a file that came apart into plain pages, the axes have nothing left to name.
         are_pages = len(stacks) > 1 and all(set(stack.axes) <= set("YXS") for stack in stacks)
         self.stacks = [_with_axes(stack, None if are_pages else reading.axes) for stack in stacks]
         self.layouts = [_layout(stack, reading) for stack in self.stacks]
         self.count = sum(layout.frames for layout in self.layouts)
         self.largest = max(math.prod(layout.shape) for layout in self.layouts)
+        self.load = max(map(_load, self.stacks))
+        self.has_chunks = all(
+            stack.chunks and math.prod(stack.chunks) <= MOST_PIXELS for stack in self.stacks
+        )
 
     def check_size(self) -> None:
         """Refuse what is past the limit for work in memory."""
-        for stack, layout in zip(self.stacks, self.layouts, strict=True):
-            # Channels that are stored pixel by pixel are all decoded; RGBA is allowed for.
-            beside = math.prod(stack.shape[stack.axes.index("X") + 1 :])
-            if math.prod(layout.shape) * max(1, beside / 4) > MOST_PIXELS:
-                raise ValueError(
-                    f"its shape {stack.shape} is past the limit of "
-                    f"{MOST_PIXELS // 10**6} million pixels a picture"
-                )
+        if self.load > MOST_PIXELS:
+            raise ValueError(
+                f"its shape {max(self.stacks, key=_load).shape} is past the limit of "
+                f"{MOST_PIXELS // 10**6} million pixels a picture"
+            )
 
     def pictures(self) -> Iterator[Picture]:
         """Each time point, page or position, in the file's order."""
-        self.check_size()
+        if not self.is_chunked:
+            self.check_size()
         channels = [_chosen_channel(stack, self.reading.channel) for stack in self.stacks]
-        for stack, layout, channel in zip(self.stacks, self.layouts, channels, strict=True):
-            mask = _read_mask(self.reading.mask, layout) if self.reading.mask else None
+        for number, (layout, (channel, colour)) in enumerate(
+            zip(self.layouts, channels, strict=True)
+        ):
+            stack = replace(self.stacks[number], geometry=layout.geometry)
+            mask = self.reading.mask and _read_mask(self.reading.mask, layout, self.is_chunked)
             for time in range(layout.frames):
-                yield _read(replace(stack, geometry=layout.geometry), time, *channel, mask)
+                yield _masked(picture_of(self._samples(number, time, channel), stack, colour), mask)
+
+    def _samples(self, number: int, time: int, channel: int) -> Any:
+        stack = self.stacks[number]
+        if not self.is_chunked:
+            return _read(stack, time, channel)
+        from pulseseg.io.lazy import chunks_over, lazy_array
+
+        assert stack.chunks
+        axes = _spatial_axes(stack)
+        shape = [_size(stack, axis) for axis in axes]
+        sides = chunks_over([stack.chunks[stack.axes.index(axis)] for axis in axes], shape)
+        corner = _read(stack, time, channel, (slice(0, 1),) * len(axes))
+        source = replace(self.source, files=tuple(map(Path.absolute, self.source.files)))
+        read = partial(_read_anew, source, self.reading, number, time, channel)
+        samples = corner.shape[-1]
+        return lazy_array(read, (*shape, samples), (*sides, samples), corner.dtype)
 
 
-def _read(
-    stack: Stack, time: int, channel: int, colour: int | None, mask: np.ndarray | None
-) -> Picture:
-    kept = [axis for axis in "ZYXS" if axis in "YX" or _size(stack, axis) > 1]
+def _read(stack: Stack, time: int, channel: int, box: Index = ()) -> np.ndarray:
+    """A picture, or a box of it, as ([plane,] row, column, sample)."""
+    kept = _spatial_axes(stack) + "S" * (_size(stack, "S") > 1)
     places = {"T": time, "C": channel} | dict.fromkeys(kept, slice(None))
+    places |= zip(kept, box, strict=False)
     with _decoding():
         samples = np.asarray(stack.read(tuple(places.get(axis, 0) for axis in stack.axes)))
     stored = [axis for axis in stack.axes if axis in kept]
     samples = samples.transpose([stored.index(axis) for axis in kept])
-    picture = picture_of(samples if "S" in kept else samples[..., np.newaxis], stack, colour)
+    return samples if "S" in kept else samples[..., np.newaxis]
+
+
+def _read_anew(
+    source: Source, reading: Reading, number: int, time: int, channel: int, box: Index
+) -> np.ndarray:
+    """Open the file for this one box, so that any thread on any machine can read it."""
+    with serial(), open_image(source, reading) as image:
+        return _read(image.stacks[number], time, channel, box)
+
+
+def _masked(picture: Picture, mask: Any) -> Picture:
     if mask is None:
         return picture
-    return replace(picture, mask=mask if picture.mask is None else mask & picture.mask)
+    return replace(picture, mask=mask if picture.mask is None else picture.mask & mask)
 
 
 def _same_place(first: Geometry, second: Geometry) -> bool:
@@ -167,8 +213,9 @@ def _same_place(first: Geometry, second: Geometry) -> bool:
     return np.allclose(first.affine, second.affine, atol=0.01)
 
 
-def _read_mask(path: Path, layout: Layout) -> np.ndarray:
-    mask = read_picture(path, Reading(axes="ZYX" if len(layout.shape) == 3 else None))
+def _read_mask(path: Path, layout: Layout, in_chunks: bool) -> np.ndarray:
+    reading = Reading(axes="ZYX" if len(layout.shape) == 3 else None)
+    mask = read_picture(path, reading, in_chunks=in_chunks)
     if mask.shape != layout.shape:
         raise ValueError(f"the mask's shape {mask.shape} is not the image's, {layout.shape}")
     if not _same_place(mask.geometry, layout.geometry):
@@ -185,15 +232,16 @@ def open_image(source: Source, reading: Reading) -> Iterator[ImageFile]:
         module = module_for(format_of(source.files[0]))
         with _decoding():
             stacks = closing.enter_context(module.open_stacks(source.files, reading.axes))
-        yield ImageFile(stacks, reading)
+        yield ImageFile(source, stacks, reading)
 
 
-def read_picture(path: Path, reading: Reading | None = None) -> Picture:
+def read_picture(path: Path, reading: Reading | None = None, *, in_chunks: bool = False) -> Picture:
     """The one picture in a file, or in a folder of DICOM slices."""
     try:
         with open_image(source_at(path), reading or Reading()) as image:
             if image.count > 1:
                 raise ValueError(f"it holds {image.count} pages or time points, and one is needed")
+            image.is_chunked = in_chunks and image.has_chunks
             return next(image.pictures())
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error

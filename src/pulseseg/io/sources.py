@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pulseseg.io.formats import READ, format_of, module_for, suffix_of
+from pulseseg.io.formats import READ, format_of, is_store, module_for, suffix_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,12 +38,17 @@ def _is_dicom(path: Path) -> bool:
     return bool(suffix)
 
 
+def is_plain_folder(path: Path) -> bool:
+    """A folder of files, and not a Zarr store, whole or unfinished."""
+    return path.is_dir() and READ.get(suffix_of(path)) != "ome_zarr" and not is_store(path)
+
+
 def _walk(folder: Path, recursive: bool, avoid: Collection[Path]) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         # Hidden files include the "._a.tif" that macOS leaves beside each image.
         if path.name.startswith(".") or (not suffix_of(path) and path.resolve() in avoid):
             continue
-        if recursive and path.is_dir() and not path.is_symlink():
+        if recursive and is_plain_folder(path) and not path.is_symlink():
             yield from _walk(path, recursive, avoid)
         else:
             yield path
@@ -59,12 +64,14 @@ def find_sources(
     for given in paths:
         if not given.exists():
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), given)
-        for path in _walk(given, recursive, avoid) if given.is_dir() else [given]:
+        for path in _walk(given, recursive, avoid) if is_plain_folder(given) else [given]:
             if (whole := str(absolute(path))) in seen:
                 continue
             seen.add(whole)
             # A broken link stays in, to be reported. Reading a pipe would never end.
-            if path.exists() and not path.is_file():
+            if path.is_dir() and not is_plain_folder(path):
+                found.sources.append(Source(path, (path,)))
+            elif path.exists() and not path.is_file():
                 found.ignored.append(path)
             elif _is_dicom(path):
                 slices.setdefault(path.parent, []).append(path)

@@ -30,6 +30,28 @@ def unit_named(spelling: object) -> str | None:
     return next(known, None)
 
 
+def axes_of_array(shape: Sequence[int]) -> str:
+    """For a bare array, those of the library: ([plane,] row, column)."""
+    if len(shape) < 2:
+        raise UnreadableError(f"an image has at least 2 axes, but its shape is {shape}")
+    if len(shape) == 3 and shape[-1] == 1:
+        return "YXC"
+    # A last axis this short may as well be colour.
+    is_clear = len(shape) == 2 or (len(shape) == 3 and shape[-1] > 4)
+    return "ZYX"[-len(shape) :] if is_clear else "Q" * len(shape)
+
+
+def strips_of(frame: Any, rows: int) -> Iterator[np.ndarray]:
+    """Each plane of a picture in turn, so many rows at a time. A lazy one is never held whole."""
+    if isinstance(frame, np.ndarray):
+        bands = iter(frame.reshape(-1, *frame.shape[-2:]))
+    else:
+        from pulseseg.io.lazy import bands_of
+
+        bands = bands_of(frame, rows)
+    return (band[start : start + rows] for band in bands for start in range(0, len(band), rows))
+
+
 @dataclass(frozen=True)
 class Geometry:
     """Where the pixels lie. It passes from an input to its output."""
@@ -66,6 +88,7 @@ class Stack:
     channel_names: tuple[str, ...] = ()
     doubt: str = "the file does not say what its axes are"  # why an axis is Q
     software: str = ""  # the writer's note about itself
+    chunks: tuple[int, ...] | None = None  # the least that `read` decodes; None if whole pictures
 
 
 @dataclass(frozen=True)
@@ -93,3 +116,4 @@ class Contents:
     frames: Iterator[np.ndarray]  # each frame of each layout
     dtype: np.dtype
     software: str
+    is_lazy: bool = False  # the frames are Dask arrays

@@ -15,8 +15,8 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 
-from pulseseg.io import tiff_geometry
-from pulseseg.io.stack import Contents, Geometry, Index, Stack, UnreadableError
+from pulseseg.io import tiff_geometry, tiff_parts
+from pulseseg.io.stack import Contents, Geometry, Index, Stack, UnreadableError, strips_of
 from pulseseg.kernels.threads import thread_count
 
 # After the scan itself, these hold a thumbnail and photographs of the slide and its label.
@@ -30,6 +30,7 @@ _COLOURS = {
     PHOTOMETRIC.RGB: 3,
     PHOTOMETRIC.SEPARATED: 4,
 }
+_TILE = 512  # the side of those written for a lazy result
 _STRAIGHT_LINE = 0  # among ImageJ's calibration functions
 _CUT_SHORT = "the file is cut short: part of the image is missing"
 
@@ -44,24 +45,43 @@ def _check_ending(tiff: Any) -> None:
         raise UnreadableError(_CUT_SHORT)
 
 
+def _rows_axis(page: Any, shape: Sequence[int]) -> int | None:
+    """Where a page's rows lie in a shape, from its end; None if the shape cuts them otherwise."""
+    axis = -3 if page.shaped[-1] > 1 else -2
+    return axis if tuple(shape[axis:][:2]) == page.shaped[2:4] else None
+
+
+def _chunks(page: Any, shape: Sequence[int]) -> tuple[int, ...] | None:
+    if (axis := _rows_axis(page, shape)) is None:
+        return None
+    return (*[1] * (len(shape) + axis), *tiff_parts.segment_sides(page), *shape[axis:][2:])
+
+
 def _page_reader(pages: np.ndarray, page_shape: Sequence[int]) -> Callable[[Index], np.ndarray]:
     """Read from a grid of pages, decoding only those that are asked for."""
 
-    def decode(page: Any) -> np.ndarray:
+    def decode(page: Any, within: Index) -> np.ndarray:
         ends = np.add(page.dataoffsets, page.databytecounts)
         if ends.max() > page.parent.filehandle.size:
             raise UnreadableError(_CUT_SHORT)
-        return page.asarray(maxworkers=thread_count() if len(ends) > 8 else 1).reshape(page_shape)
+        axis = _rows_axis(page.keyframe, page_shape)
+        rows, columns = within[axis:][:2] if axis else (slice(None),) * 2
+        if axis and isinstance(rows, slice) and isinstance(columns, slice) and rows.stop:
+            part = tiff_parts.part_of(page, *(range(s.start, s.stop) for s in (rows, columns)))
+            part = part.reshape(*page_shape[:axis], *part.shape[2:4], *page_shape[axis:][2:])
+            return part[*within[:axis], :, :, *within[axis:][2:]]
+        whole = page.asarray(maxworkers=thread_count() if len(ends) > 8 else 1)
+        return whole.reshape(page_shape)[within]
 
     def read(index: Index) -> np.ndarray:
         chosen, within = pages[(*index[: pages.ndim], ...)], index[pages.ndim :]
-        first = decode(chosen.flat[0])[within]
+        first = decode(chosen.flat[0], within)
         if chosen.ndim == 0:
             return first
         values = np.empty((chosen.size, *first.shape), first.dtype)
         values[0] = first
         for place in range(1, chosen.size):
-            values[place] = decode(chosen.flat[place])[within]
+            values[place] = decode(chosen.flat[place], within)
         return values.reshape(chosen.shape + first.shape)
 
     return read
@@ -110,6 +130,7 @@ def _stack(page: Any, axes: str, shape: Sequence[int], read: Any, geometry: Geom
         white_is_zero=page.photometric == PHOTOMETRIC.MINISWHITE and 262 in page.tags,
         orientation=int(page.tags.valueof("Orientation", 1)),
         software=str(page.software),
+        chunks=_chunks(page, shape),
     )
 
 
@@ -244,13 +265,14 @@ def write(path: Path, contents: Contents) -> None:
                 tags["subfiletype"] = FILETYPE.PAGE
             else:
                 tags |= tiff_geometry.imagej_tags(layout)
-            planes = (
-                plane
-                for frame in islice(contents.frames, layout.frames)
-                for plane in frame.reshape(-1, *layout.shape[-2:])
-            )
+            rows = _TILE if contents.is_lazy else layout.shape[-2]
+            frames = islice(contents.frames, layout.frames)
+            parts = (strip for frame in frames for strip in strips_of(frame, rows))
+            if contents.is_lazy:
+                tags["tile"] = _TILE, _TILE
+                parts = (s[:, x : x + _TILE] for s in parts for x in range(0, s.shape[1], _TILE))
             tiff.write(
-                planes,
+                parts,
                 shape=layout.whole_shape,
                 dtype=dtype,
                 photometric="minisblack",
@@ -258,5 +280,6 @@ def write(path: Path, contents: Contents) -> None:
                 compression="zlib",
                 compressionargs={"level": 1},
                 maxworkers=thread_count() if size > 2**22 else 1,
+                buffersize=2**26,
                 **tags,
             )

@@ -15,7 +15,8 @@ def check_format(path: Path, layouts: Sequence[Layout] = ()) -> None:
     """Refuse a format that cannot hold pictures so laid out."""
     if (name := WRITTEN.get(suffix_of(path))) is None:
         raise ValueError(
-            f"{path}: results are saved exactly, as .png, .tif, .ome.tif, .npy, .nii or .nii.gz"
+            f"{path}: results are saved exactly, as "
+            ".png, .tif, .ome.tif, .ome.zarr, .npy, .nii or .nii.gz"
         )
     module_for(name)
     if name == "bitmap" and any(len(layout.whole_shape) > 2 for layout in layouts):
@@ -27,7 +28,8 @@ def check_format(path: Path, layouts: Sequence[Layout] = ()) -> None:
 def _stored(result: np.ndarray, *, alone: bool) -> np.ndarray:
     if result.dtype == bool:
         return result * np.uint8(255)
-    if result.dtype.kind == "f" or result.dtype.itemsize < 4:
+    # To find a lazy result's largest label would take a pass of its own.
+    if result.dtype.kind == "f" or result.dtype.itemsize < 4 or not isinstance(result, np.ndarray):
         return result
     # Frames are written as they come, before the largest label of all is known.
     if alone and result.min() >= 0 and result.max() < 2**16:
@@ -54,10 +56,10 @@ def write_results(
             f"{path}: a PNG holds whole numbers up to 65,535, and this result has {first.dtype} "
             f"up to {first.max():,}; save as .tif"
         )
+    is_lazy = not isinstance(first, np.ndarray)
     with atomic(path, overwrite=overwrite) as draft:
-        module_for(name).write(
-            draft, Contents(layouts, chain([first], frames), first.dtype, software)
-        )
+        contents = Contents(layouts, chain([first], frames), first.dtype, software, is_lazy)
+        module_for(name).write(draft, contents)
 
 
 def write_array(path: Path, array: np.ndarray, geometry: Geometry, *, overwrite: bool) -> None:

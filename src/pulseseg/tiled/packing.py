@@ -16,7 +16,7 @@ class PackedRuns:
         rows = np.stack([np.diff(runs.starts), runs.values])
         self._types = rows.dtype, runs.starts.dtype, runs.values.dtype
         # Low bytes first, then high ones, which are nearly all zero.
-        self._packed = zstd_encode(rows.view(np.uint8).reshape(rows.size, -1).T.copy(), level=1)
+        self._packed = zstd_encode(rows.view(np.uint8).reshape(rows.size, -1).T.tobytes(), level=1)
 
     def paint(self, table: np.ndarray | None = None) -> np.ndarray:
         stored, index, value = self._types

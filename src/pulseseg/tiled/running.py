@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
-from uuid import uuid4
 
 import dask.array as da
 import numpy as np
 from dask.array.core import slices_from_chunks
 from dask.base import get_scheduler
-from dask.highlevelgraph import HighLevelGraph
+
+from pulseseg.tiled.graphs import array_of
 
 # Called with the chunks that are done, from 0, and the number in the pass.
 Watcher = Callable[[int, int], None]
@@ -52,18 +52,12 @@ def computed(array: da.Array) -> np.ndarray:
     return array.compute(optimize_graph=False, callbacks=[(None, None, None, after_task, None)])
 
 
-def _after(work: Callable[[Any, np.ndarray], None], box: Any, chunk: np.ndarray) -> np.ndarray:
-    work(box, chunk)
-    return np.ones(1, bool)
+def _boxed(work: Callable[[Any, np.ndarray], Any], box: Any, chunk: np.ndarray) -> np.ndarray:
+    return np.array([work(box, chunk)], object)
 
 
-def for_each_chunk(work: Callable[[Any, np.ndarray], None], array: da.Array) -> None:
-    """Call `work(box, chunk)` where each chunk is computed."""
-    name = f"pulseseg-save-{uuid4().hex}"
+def for_each_chunk(work: Callable[[Any, np.ndarray], Any], array: da.Array) -> np.ndarray:
+    """Call `work(box, chunk)` where each chunk is computed, and gather what scalars it returns."""
     chunks = zip(slices_from_chunks(array.chunks), np.ndindex(array.numblocks), strict=True)
-    layer = {
-        (name, at): (partial(_after, work, box), (array.name, *place))
-        for at, (box, place) in enumerate(chunks)
-    }
-    graph = HighLevelGraph.from_collections(name, layer, [array])
-    computed(da.Array(graph, name, ((1,) * len(layer),), meta=np.empty(0, bool)))
+    tasks = [(partial(_boxed, work, box), (array.name, *place)) for box, place in chunks]
+    return computed(array_of("chunk", tasks, [[1] * len(tasks)], object, [array]))

@@ -12,23 +12,20 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, islice, product
 from typing import Any
-from uuid import uuid4
 
 import dask.array as da
 import numpy as np
-from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import DTypeLike
 
 from pulseseg.kernels.threads import serial
 from pulseseg.kernels.tiles import GRAIN, Box, Step, Tile, Tiling, blocks_under
+from pulseseg.tiled.graphs import array_of
 from pulseseg.tiled.packing import packed
 from pulseseg.tiled.running import computed
 
 # In pixels. A step takes some tens of bytes for each one of a tile with its halo.
 _LARGEST_TILE = 2**24
 _LARGEST_BATCH = 2**24
-
-Place = tuple[int, ...]
 
 
 def _lengths(box: Box) -> tuple[int, ...]:
@@ -158,8 +155,8 @@ class DaskTiling(Tiling):
         side = min(usual[1], GRAIN * math.ceil(length / count / GRAIN))
         return [*range(0, length, side), length]
 
-    def _batches(self, tiles: Sequence[Tile]) -> dict[Place, list[int]]:
-        """The tiles' indices, by their batch's place in the grid of batches."""
+    def _batches(self, tiles: Sequence[Tile]) -> list[list[int]]:
+        """The tiles' indices, for each batch in scan order."""
         sides = np.array(_lengths(tiles[0].core))
         counts = np.ceil([max(sizes) for sizes in self._chunks] / sides).astype(int)
         while counts.max() > 1 and (counts * sides).prod() > _LARGEST_BATCH:
@@ -168,39 +165,35 @@ class DaskTiling(Tiling):
         batches = defaultdict(list)
         for index, tile in enumerate(tiles):
             batches[tuple((tile.place // counts).tolist())].append(index)
-        return batches
+        return list(batches.values())
 
     def _tasks(
         self, step: Step, tiles: Sequence[Tile], arrays: Sequence[Any], each: Sequence[Any] | None
-    ) -> tuple[dict[Place, tuple[_Batch, list[tuple]]], list[da.Array]]:
+    ) -> tuple[list[tuple[_Batch, list[tuple]]], list[da.Array]]:
         """Each batch with the keys that it depends on; and the arrays that have those keys."""
         inputs = [
             None if array is None else _Chunks(self._as_painted.get(array.name, array))
             for array in arrays
         ]
-        tasks = {}
-        for place, indices in self._batches(tiles).items():
+        tasks = []
+        for indices in self._batches(tiles):
             own = [tiles[index] for index in indices]
             box = _around([tile.outer for tile in own])
             needs = [chunks.under(box) if chunks else ([], None) for chunks in inputs]
             extras = [() if each is None else (each[index],) for index in indices]
             batch = _Batch(step, own, extras, [boxes for _, boxes in needs])
-            tasks[place] = batch, [key for keys, _ in needs for key in keys]
+            tasks.append((batch, [key for keys, _ in needs for key in keys]))
         return tasks, [chunks.array for chunks in inputs if chunks]
 
     def gather(
         self, step: Step, tiles: Sequence[Tile], *arrays: Any, each: Sequence[Any] | None = None
     ) -> list[Any]:
         tasks, inputs = self._tasks(step, tiles, arrays, each)
-        name = _name_for(step)
-        layer = {
-            (name, at): (batch.gather, *keys) for at, (batch, keys) in enumerate(tasks.values())
-        }
-        graph = HighLevelGraph.from_collections(name, layer, inputs)
-        holders = computed(da.Array(graph, name, ((1,) * len(tasks),), meta=np.empty(0, object)))
+        calls = [(batch.gather, *keys) for batch, keys in tasks]
+        holders = computed(array_of(_title(step), calls, [[1] * len(calls)], object, inputs))
         results = {
             tile.place: result
-            for (batch, _), own in zip(tasks.values(), holders, strict=True)
+            for (batch, _), own in zip(tasks, holders, strict=True)
             for tile, result in zip(batch.tiles, own, strict=True)
         }
         return [results[tile.place] for tile in tiles]
@@ -214,21 +207,18 @@ class DaskTiling(Tiling):
         each: Sequence[Any] | None = None,
     ) -> da.Array:
         tasks, inputs = self._tasks(step, tiles, arrays, each)
-        name = _name_for(step)
-        layer, sizes = {}, list[dict[int, int]]([{}, {}, {}])
-        for place, (batch, keys) in tasks.items():
-            layer[name, *place] = (partial(batch.paint, dtype), *keys)
-            for axis, length in enumerate(_lengths(_around([tile.core for tile in batch.tiles]))):
-                sizes[axis][place[axis]] = length
-        graph = HighLevelGraph.from_collections(name, layer, inputs)
-        chunks = tuple(tuple(along.values()) for along in sizes)
-        painted = da.Array(graph, name, chunks, meta=np.empty((0, 0, 0), dtype))
+        calls = [(partial(batch.paint, dtype), *keys) for batch, keys in tasks]
+        starts = zip(*(batch.tiles[0].core for batch, _ in tasks), strict=True)
+        chunks = [
+            np.diff([*sorted({span.start for span in spans}), length]).tolist()
+            for spans, length in zip(starts, self.shape, strict=True)
+        ]
+        painted = array_of(_title(step), calls, chunks, dtype, inputs)
         # Plain tasks in one stage: batches and chunks are near neighbours.
         image = painted.rechunk(self._chunks, threshold=2**62, method="tasks")
         self._as_painted[image.name] = painted
         return image
 
 
-def _name_for(step: Step) -> str:
-    """A fresh name: hashing the step and its tables would take as long as sending them."""
-    return f"pulseseg-{getattr(step, 'func', step).__name__.strip('_<>')}-{uuid4().hex}"
+def _title(step: Step) -> str:
+    return getattr(step, "func", step).__name__.strip("_<>")
