@@ -137,7 +137,7 @@ class Cells:
     ) -> np.ndarray:
         centres, labels, levels, table = part
         if labels.size == 0:
-            return np.full(image.shape[:3], -1, np.int32)[tile.inner]
+            return np.full(image.shape[:3], -1, table.dtype)[tile.inner]
         for axis in (2, 1, 0):
             if centres[axis].size == image.shape[axis]:
                 continue
@@ -177,7 +177,8 @@ class Cells:
             (np.array(starts) + np.minimum(np.add(starts, starts.step), starts.stop) - 1) // 2
             for starts in self.starts
         ]
-        tiles, table = self._tiles(), np.append(classes, -1).astype(np.int32)
+        tiles, dtype = self._tiles(), np.min_scalar_type(-1 - classes.max())
+        table = np.append(classes, -1).astype(dtype)
         levels = np.ascontiguousarray(levels, np.float32)
         parts = []
         for tile in tiles:
@@ -188,4 +189,4 @@ class Cells:
             centres = [middles[axis][near[axis]] - tile.outer[axis].start for axis in range(3)]
             parts.append((centres, labels[tuple(near)], levels, table))
         step = partial(self._enlarged, scaled, stiffness)
-        return self.tiling.paint(step, tiles, image, mask, dtype=np.int32, each=parts)
+        return self.tiling.paint(step, tiles, image, mask, dtype=dtype, each=parts)
