@@ -63,13 +63,15 @@ def _filter(
 _UNCHANGED = np.ones(1, np.float32)
 
 
-def _filtered(block: np.ndarray, taps: Sequence[np.ndarray], how: int) -> np.ndarray:
+def _filtered(
+    block: np.ndarray, taps: Sequence[np.ndarray], how: int, out: np.ndarray | None = None
+) -> np.ndarray:
     if len(block) > 1 and taps[0].size > 1:
         stacked = np.empty_like(block)
         flat = (1, len(block), -1)
         _filter(block.reshape(flat), taps[0], _UNCHANGED, how, stacked.reshape(flat))
         block = stacked
-    out = np.empty_like(block)
+    out = np.empty_like(block) if out is None else out
     _filter(block, taps[1], taps[2], how, out)
     return out
 
@@ -95,16 +97,16 @@ def blur(block: np.ndarray, sigmas: Sequence[float]) -> np.ndarray:
     return _filtered(block, [*map(_gaussian_taps, sigmas)], SUM)
 
 
-def box_mean(block: np.ndarray, radii: Sequence[int]) -> np.ndarray:
-    return _filtered(block, [*map(_box_taps, radii)], SUM)
+def box_mean(block: np.ndarray, radii: Sequence[int], out: np.ndarray | None = None) -> np.ndarray:
+    return _filtered(block, [*map(_box_taps, radii)], SUM, out)
 
 
-def dilate(block: np.ndarray, radii: Sequence[int]) -> np.ndarray:
-    return _filtered(block, [*map(_box_taps, radii)], MAX)
+def dilate(block: np.ndarray, radii: Sequence[int], out: np.ndarray | None = None) -> np.ndarray:
+    return _filtered(block, [*map(_box_taps, radii)], MAX, out)
 
 
-def erode(block: np.ndarray, radii: Sequence[int]) -> np.ndarray:
-    return _filtered(block, [np.zeros(radius + 1, np.float32) for radius in radii], MIN)
+def erode(block: np.ndarray, radii: Sequence[int], out: np.ndarray | None = None) -> np.ndarray:
+    return _filtered(block, [np.zeros(radius + 1, np.float32) for radius in radii], MIN, out)
 
 
 def squared_depths(inside: np.ndarray, spacing: Sequence[float], deepest: float) -> np.ndarray:

@@ -2,18 +2,27 @@
 
 import numpy as np
 
-# A float's leading bits are its logarithm, near enough: 32 bins an octave from 2**-20 to 2**12.
-_DROPPED_BITS, _FIRST, _BINS = 18, (127 - 20) * 32, 32 * 32
-_EDGES = (
-    (np.arange(_FIRST, _FIRST + _BINS + 1, dtype="i4") << _DROPPED_BITS).view("f4").astype(float)
-)
-CENTRES = (_EDGES[1:] + _EDGES[:-1]) / 2
+from pulseseg.kernels.jit import kernel
+
+# A float's leading bits are its logarithm, near enough: 32 bins an octave from 2**-16 to 2**8.
+_DROPPED_BITS, _FIRST, _BINS = 18, (127 - 16) * 32, 24 * 32
+_EDGES = (np.arange(_FIRST, _FIRST + _BINS + 1, dtype="i4") << _DROPPED_BITS).view("f4")
+CENTRES = (_EDGES[1:] + _EDGES[:-1]) / np.float64(2)
 
 
-def histogram(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    bins = (values.view(np.int32) >> _DROPPED_BITS).ravel() - _FIRST
-    bins = np.minimum(np.maximum(bins, 0), _BINS - 1)
-    return np.bincount(bins, None if weights is None else weights.ravel(), _BINS)
+@kernel
+def _tally(bits: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    for at in range(bits.size):
+        slot = np.uint64(min(max((bits[at] >> _DROPPED_BITS) - _FIRST, 0), _BINS - 1))
+        out[0, slot] += 1
+        out[1, slot] += weights[at]
+
+
+def histogram(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Two rows: the count of values in each bin, and the sum of their weights."""
+    out = np.zeros((2, _BINS))
+    _tally(values.ravel().view(np.int32), weights.ravel(), out)
+    return out
 
 
 def quantile(weights: np.ndarray, share: float) -> float:
@@ -23,6 +32,5 @@ def quantile(weights: np.ndarray, share: float) -> float:
         return 0.0
     wanted = share * totals[-1]
     at = totals.searchsorted(wanted)
-    return float(
-        _EDGES[at + 1] - (_EDGES[at + 1] - _EDGES[at]) * (totals[at] - wanted) / weights[at]
-    )
+    surplus = (totals[at] - wanted) / weights[at]
+    return float(_EDGES[at + 1] - (_EDGES[at + 1] - _EDGES[at]) * surplus)

@@ -53,6 +53,12 @@ class Runs:
         count = _connect(self.starts, self.values, self.shape, pieces)
         return Runs(self.shape, self.starts, pieces), count
 
+    def first_neighbours(self) -> np.ndarray:
+        """For pieces numbered in scan order: each one and the piece left of its first pixel."""
+        firsts = np.flatnonzero(self.values[1:] > np.maximum.accumulate(self.values)[:-1]) + 1
+        firsts = firsts[self.starts[firsts] % self.shape[2] > 0]
+        return np.column_stack([self.values[firsts], self.values[firsts - 1]])
+
     def areas(self, count: int) -> np.ndarray:
         """The pixels that hold each value below `count`."""
         return np.bincount(self.values, self.starts[1:] - self.starts[:-1], count)

@@ -6,7 +6,7 @@ from pulseseg.kernels.jit import inline, kernel
 
 SILENT, FIRED, OUTSIDE = range(3)
 # The columns of a wave's sums. Shores are counted in pixel faces.
-AREA, SHORE, STRENGTH, STRONG, INSIDE_RIM, FRAME, COLUMNS = range(7)
+AREA, SHORE, STRENGTH, STRONG, INSIDE_RIM, FRAME, OFF_PAGE, COLUMNS = range(8)
 
 
 @inline
@@ -46,7 +46,7 @@ def _walk(
     touching: np.ndarray,
 ) -> int:
     (planes, rows, columns), corner, shifts = geometry
-    strengths, strong, near_rims = cells
+    strengths, strong, inside_rims = cells
     strides = (rows * columns, columns, 1)
     last_met = np.zeros(len(sums), np.int32)
     count = next_pixel = 0
@@ -67,7 +67,7 @@ def _walk(
                 if strength > strong:
                     sums[piece, STRONG] += length
                     continue
-                if near_rims.size and near_rims[cell_z, cell_y, cell_x]:
+                if inside_rims.size and inside_rims[cell_z, cell_y, cell_x]:
                     sums[piece, INSIDE_RIM] += length
                 for axis in range(3):
                     other = pieces[np.int64(at) - strides[axis] * ((z, y, x)[axis] > 0)]
@@ -87,21 +87,18 @@ def measure_shores(
     pieces: np.ndarray,
     corner: tuple[int, ...],
     cell: tuple[int, ...],
-    strengths: np.ndarray,
-    strong: float,
-    near_rims: np.ndarray,
+    cells: tuple[np.ndarray, np.float32, np.ndarray],
     sums: np.ndarray,
 ) -> np.ndarray:
     """Add each piece's shore to its row of `sums`; return the pairs that touch where it is weak.
 
-    `pieces` labels the part of `states` that begins at `corner`. `strengths` and `near_rims` are
-    by cell, and the second is empty if there are none.
+    `pieces` labels the part of `states` that begins at `corner`. `cells` holds the strengths, the
+    strength that counts as strong, and which cells lie just inside a rim (empty if none does).
     """
     faces = np.empty(pieces.shape, np.uint8)
     _count_faces(states, corner, faces)
     shore = np.flatnonzero(faces != 0)
     touching = np.empty((3 * shore.size, 2), np.int32)
     geometry = pieces.shape, corner, tuple(side.bit_length() - 1 for side in cell)
-    cells = strengths, np.float32(strong), near_rims
     count = _walk(shore, faces.ravel(), pieces.ravel(), geometry, cells, sums, touching)
     return touching[:count].copy()

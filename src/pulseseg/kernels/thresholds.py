@@ -1,84 +1,82 @@
-"""The cell-by-cell formulas of the foreground network. Arrays are flat float32."""
+"""The cell-by-cell formulas of the foreground network.
+
+They work on a stack of flat float32 surfaces, one a row, named below.
+"""
 
 import numpy as np
 
 from pulseseg.kernels.jit import kernel
 
+PEAK, FOOT, LIGHTING, GAIN, STRENGTH, HEIGHT, SURFACES = range(7)
+
 _ZERO, _ONE = np.float32(0), np.float32(1)
-_LEAST_GAIN, _MOST_GAIN = np.float32(0.3), np.float32(1.5)
+_MOST_GAIN = np.float32(1.5)
 
 
 @kernel
-def rate_edges(
-    slopes: np.ndarray,
-    peaks: np.ndarray,
-    lighting: np.ndarray,
-    constants: tuple,
-    gains: np.ndarray,
-    strengths: np.ndarray,
-) -> None:
-    """Each cell's gain, which falls as the lighting nears the objects' level, and edge strength.
+def rate_edges(surfaces: np.ndarray, slopes: np.ndarray, floor: np.ndarray, given: tuple) -> None:
+    """Keep the lighting above the floor, and fill in each cell's gain, height and strength.
 
-    Strength is the height that the slope implies, plus part of the peak nearby. The peak may at
-    most double it, so flat ground beside an object stays weak.
+    The gain falls as the lighting nears the objects' own level, which leaves them less contrast.
+    Nearer still, the cell is within a wide object, and the gain rises to quieten its texture.
+    Strength is the step that the slope implies, plus part of the height of the peak nearby. That
+    part may at most double it, so flat ground beside an object stays weak.
     """
-    fading, slope_weight, peak_weight = constants
+    fading, rising, slope_weight, peak_weight = given
+    peaks, feet, lighting = surfaces[PEAK], surfaces[FOOT], surfaces[LIGHTING]
+    gains, strengths, heights = surfaces[GAIN], surfaces[STRENGTH], surfaces[HEIGHT]
     for at in range(slopes.size):
-        gain = min(max(_ONE - fading * lighting[at], _LEAST_GAIN), _MOST_GAIN)
-        height = slope_weight * slopes[at]
-        peak = peak_weight * max(peaks[at] - lighting[at], _ZERO)
-        gains[at], strengths[at] = gain, (height + min(height, peak)) / gain
+        lighting[at] = max(lighting[at], floor[at])
+        faded = fading * lighting[at]
+        gains[at] = min(max(_ONE - faded, rising * faded), _MOST_GAIN)
+    for at in range(slopes.size):
+        heights[at] = (peaks[at] - min(lighting[at], feet[at])) / gains[at]
+    for at in range(slopes.size):
+        step = slope_weight * slopes[at] / gains[at]
+        strengths[at] = step + min(step, peak_weight * heights[at])
 
 
 @kernel
-def find_cliffs(
-    strengths: np.ndarray,
-    feet: np.ndarray,
-    lighting: np.ndarray,
-    gains: np.ndarray,
-    constants: tuple,
-) -> int:
-    """Count the strong edges whose foot lies well below the lighting; other feet become infinite."""
-    least_strength, least_drop = constants
+def find_cliffs(surfaces: np.ndarray, limits: tuple, grounds: np.ndarray) -> int:
+    """Count the strong edges whose foot lies well below the lighting, and note those feet."""
+    least_strength, least_drop = limits
+    feet, lighting = surfaces[FOOT], surfaces[LIGHTING]
+    gains, strengths = surfaces[GAIN], surfaces[STRENGTH]
     count = 0
-    for at in range(feet.size):
-        cliff = (strengths[at] > least_strength) & (
-            lighting[at] - feet[at] > least_drop * gains[at]
-        )
-        feet[at] = feet[at] if cliff else np.float32(np.inf)
+    for at in range(grounds.size):
+        sunk = lighting[at] - feet[at] > least_drop * gains[at]
+        cliff = sunk & (strengths[at] > least_strength)
+        grounds[at] = feet[at] if cliff else np.float32(np.inf)
         count += cliff
     return count
 
 
 @kernel
 def cast_votes(
-    strengths: np.ndarray,
-    levels: np.ndarray,
-    lighting: np.ndarray,
-    constants: tuple,
-    weights: np.ndarray,
-    votes: np.ndarray,
+    surfaces: np.ndarray, levels: np.ndarray, given: tuple, weights: np.ndarray, votes: np.ndarray
 ) -> None:
     """Each edge votes for its own contrast as the threshold, with a weight for its strength."""
-    weakest, per_strength = constants
-    for at in range(strengths.size):
+    weakest, per_strength, highest = given
+    strengths, lighting, peaks = surfaces[STRENGTH], surfaces[LIGHTING], surfaces[PEAK]
+    for at in range(weights.size):
         weight = min(max((strengths[at] - weakest) * per_strength, _ZERO), _ONE)
-        weight *= np.sqrt(weight)
-        weights[at], votes[at] = weight, weight * (levels[at] - lighting[at])
+        weights[at] = weight * np.sqrt(weight)
+    for at in range(votes.size):
+        # An edge within an object lies above the object's outline, and must not cut it.
+        contrast = min(levels[at] - lighting[at], highest * (peaks[at] - lighting[at]))
+        votes[at] = weights[at] * contrast
 
 
 @kernel
 def count_votes(
-    weights: np.ndarray,
-    votes: np.ndarray,
-    lighting: np.ndarray,
-    gains: np.ndarray,
-    constants: tuple,
-    thresholds: np.ndarray,
+    surfaces: np.ndarray, weights: np.ndarray, votes: np.ndarray, given: tuple, out: np.ndarray
 ) -> None:
     """The threshold that the edges nearby voted for; far from any, a resting one."""
-    share, rest_weight, rest, offset, least, most = constants
-    for at in range(weights.size):
+    share, rest_weight, rest, offset, least, footing = given
+    lighting, gains, feet = surfaces[LIGHTING], surfaces[GAIN], surfaces[FOOT]
+    for at in range(out.size):
         gain = gains[at]
         voted = (share * votes[at] + rest_weight * rest * gain) / (weights[at] + rest_weight)
-        thresholds[at] = lighting[at] + min(max(voted + offset * gain, least * gain), most * gain)
+        out[at] = lighting[at] + max(
+            voted + offset * gain, least * gain + footing * (feet[at] - lighting[at])
+        )

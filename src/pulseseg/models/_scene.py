@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from pulseseg.kernels.tiles import Tile, Tiling, tiling_of
+from pulseseg.kernels.tiles import Box, Tile, Tiling, blocks_under, tiling_of
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,10 @@ class Scene:
     unit: float  # the shortest side, in the caller's units
     ndim: int  # the caller's spatial axes: 2 or 3
     tiling: Tiling
+
+    def part(self, box: Box) -> "Scene":
+        image, mask = blocks_under(box, (self.image, self.mask))
+        return replace(self, image=image, mask=mask, tiling=tiling_of(image, image.shape[:3]))
 
     def as_given(self, result: Any) -> Any:
         """A (plane, row, column) result with the caller's number of axes."""

@@ -1,5 +1,6 @@
 """Ink, cells or parts against their background."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from pulseseg.kernels.filters import dilate
-from pulseseg.kernels.tiles import Tile
+from pulseseg.kernels.tiles import Box, Tile
 from pulseseg.models._scene import Scene, check_choice, check_number, scene_of
 from pulseseg.tasks.edge_strength import judge_edges
+from pulseseg.tasks.feeding import Feeding
 from pulseseg.tasks.field import EdgeStrength, Network
 from pulseseg.tasks.survey import survey_scene
 from pulseseg.tasks.waves import find_waves
@@ -18,7 +19,9 @@ from pulseseg.tasks.waves import find_waves
 Estimates = dict[str, float | str]
 
 _POLARITIES = {"auto": None, "bright": True, "dark": False}
-_MARGIN_BLUR = 4  # pixels beside a margin that it still darkens
+# A blank page that fills less of the image is itself the object.
+_LEAST_BLANK_PAGE = 0.6
+_WORTH_REPEATING = 1.4
 
 
 def foreground(
@@ -78,30 +81,24 @@ def foreground(
 
 @dataclass(frozen=True)
 class Found:
-    """The foreground as (plane, row, column), and the network that found it, if any was needed."""
+    """The foreground as (plane, row, column), and how it was fed, unless the image is blank."""
 
     fired: Any
-    network: Network | None
+    feeding: Feeding | None
     estimates: Estimates
 
 
-def _estimates(scene: Scene, network: Network) -> Estimates:
-    survey = network.survey
-    return {
-        "polarity": "bright" if survey.bright else "dark",
-        "scale": survey.scale * scene.unit,
-        "noise": survey.noise,
-        "epsilon": network.epsilon,
-    }
+@dataclass(frozen=True)
+class _Given:
+    bright: bool | None
+    noise: float | None
+    epsilon: float | None
+    scale: float | None
+    linking: bool
 
 
 def _nothing(tile: Tile) -> bool:
     return False
-
-
-def _beyond_margins(tile: Tile, margins: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-    clear = dilate(margins.astype(np.float32, order="C"), (0, _MARGIN_BLUR, _MARGIN_BLUR)) == 0
-    return (clear if mask is None else clear & mask)[tile.inner]
 
 
 def _fire_unlinked(
@@ -109,6 +106,46 @@ def _fire_unlinked(
 ) -> np.ndarray:
     fired = network.fire_unlinked(network.field(image, mask), edges)[tile.inner]
     return fired if mask is None else fired & mask[tile.inner]
+
+
+def _tune(scene: Scene, given: _Given) -> tuple[Network, EdgeStrength, Box | None] | None:
+    """The network for a scene, the strength of its edges, and its page. None if it is blank."""
+    look = partial(survey_scene, bright=given.bright, scale=given.scale, noise=given.noise)
+    candidates = [(scene, look(scene))]
+    page = candidates[0][1] and candidates[0][1].page
+    if page:
+        part = scene.part(page)
+        if math.prod(part.tiling.shape) > _LEAST_BLANK_PAGE * math.prod(scene.tiling.shape):
+            candidates.clear()
+        candidates.insert(0, (part, look(part)))
+    for part, survey in candidates:
+        network = survey and Network(Feeding(scene, survey, given.epsilon))
+        if network and (edges := judge_edges(part, network)):
+            return network, edges, None if part is scene else page
+    return None
+
+
+def _find(scene: Scene, given: _Given) -> Found:
+    tiling = scene.tiling
+    if not (tuned := _tune(scene, given)):
+        return Found(tiling.paint(_nothing, tiling.cut(), dtype=bool), None, {})
+    network, edges, page = tuned
+    survey = network.feeding.survey
+    estimates: Estimates = {
+        "polarity": "bright" if survey.bright else "dark",
+        "scale": survey.scale * scene.unit,
+        "noise": survey.noise,
+        "epsilon": network.feeding.epsilon,
+    }
+    if not given.linking:
+        step, tiles = partial(_fire_unlinked, network, edges), tiling.cut(network.halo(firing=True))
+        fired = tiling.paint(step, tiles, scene.image, scene.mask, dtype=bool)
+        return Found(fired, network.feeding, estimates)
+
+    waves = find_waves(scene, network, edges, page)
+    if waves.compact and edges.firing > _WORTH_REPEATING * edges.lenient:
+        waves = find_waves(scene, network, replace(edges, firing=edges.lenient), page)
+    return Found(waves.paint(), network.feeding, estimates)
 
 
 def length_in_pixels(name: str, length: float | None, scene: Scene) -> float | None:
@@ -135,30 +172,7 @@ def find_foreground(
             check_number(name, value, least=0)
     scale = length_in_pixels("scale", scale, scene)
 
-    tiling = scene.tiling
-    for may_look_again in (True, False):
-        survey = survey_scene(scene, bright=_POLARITIES[polarity], scale=scale, noise=noise)
-        if survey is None:
-            return Found(tiling.paint(_nothing, tiling.cut(), dtype=bool), None, {})
-        network = Network(scene, survey, epsilon)
-        edges = judge_edges(scene, network)
-        if not linking:
-            tiles = tiling.cut(network.halo(firing=True, masked=scene.mask is not None))
-            step = partial(_fire_unlinked, network, edges)
-            return Found(
-                tiling.paint(step, tiles, scene.image, scene.mask, dtype=bool),
-                network,
-                _estimates(scene, network),
-            )
-        waves = find_waves(scene, network, edges)
-        if not (may_look_again and waves.margins.any()):
-            break
-        # A margin is darker and wider than any ink, so it has bent every estimate.
-        margins, tiles = waves.paint(waves.margins), tiling.cut(_MARGIN_BLUR)
-        scene = replace(
-            scene, mask=tiling.paint(_beyond_margins, tiles, margins, scene.mask, dtype=bool)
-        )
-    return Found(waves.paint(waves.fired), network, _estimates(scene, network))
+    return _find(scene, _Given(_POLARITIES[polarity], noise, epsilon, scale, linking))
 
 
 def segment(

@@ -67,8 +67,8 @@ def segment(
     scene = scene_of(image, mask=mask, spacing=spacing, channel_axis=channel_axis)
     diameter = length_in_pixels("size", size, scene)
     found = find_foreground(scene, linking=linking, **options)
-    if found.network is None:
+    if found.feeding is None:
         return scene.as_given(found.fired.astype(np.int32)), found.estimates
-    radius = found.network.survey.scale if diameter is None else diameter / 2
-    labels = split_objects(scene, found.network, found.fired, radius, linking=linking)
+    radius = found.feeding.survey.scale if diameter is None else diameter / 2
+    labels = split_objects(scene, found.feeding, found.fired, radius, linking=linking)
     return scene.as_given(labels), found.estimates | {"size": 2 * radius * scene.unit}

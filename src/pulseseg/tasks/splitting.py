@@ -1,6 +1,5 @@
 """Split touching objects with waves that compete from their centres."""
 
-import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,7 +12,7 @@ from pulseseg.kernels.filters import blur, dilate, erode, gaussian_reach, square
 from pulseseg.kernels.runs import Runs, neighbouring_tiles, paint_runs, runs_of
 from pulseseg.kernels.tiles import Tile
 from pulseseg.models._scene import Scene
-from pulseseg.tasks.field import Network
+from pulseseg.tasks.feeding import Feeding
 
 # Lengths, in radii of a typical object.
 _DEEPEST = 1.6
@@ -24,6 +23,7 @@ _GRAY_RADIUS = 1.0
 _LEAST_AREA = 0.54
 # Gray differences well below this many contrasts hardly dent the height.
 _GRAY_SOFTENING = 0.5
+_GRAY_POWER = 0.7
 # Two waves stay apart if they meet this far below the lower of their peaks.
 _LEAST_DIP = 0.05
 
@@ -31,42 +31,32 @@ _LEAST_DIP = 0.05
 class _Relief:
     """A height map whose peaks are centres: depth within the foreground, dented by gray valleys."""
 
-    def __init__(self, network: Network, radius: float) -> None:
-        self._network, self._radius = network, radius
-        self._depth_sigmas = [_DEPTH_SIGMA * radius / side for side in network.spacing]
-        self._gray_sigmas = [_GRAY_SIGMA * radius / side for side in network.cell_sides]
-        self._gray_radii = network.radii(_GRAY_RADIUS * radius)
+    def __init__(self, feeding: Feeding, radius: float) -> None:
+        self._feeding, self._radius = feeding, radius
+        self._depth_sigmas = feeding.in_pixels(_DEPTH_SIGMA * radius)
+        self._gray_sigmas = feeding.in_cells(_GRAY_SIGMA * radius)
+        self._gray_radii = feeding.radii(_GRAY_RADIUS * radius)
 
-    def halo(self, *, masked: bool) -> list[int]:
-        network = self._network
-        cells = [
-            max(
-                gaussian_reach(self._gray_sigmas[axis]) + self._gray_radii[axis] + 1,
-                math.ceil(
-                    (_DEEPEST * self._radius / side + gaussian_reach(self._depth_sigmas[axis]))
-                    / cell
-                ),
-            )
-            for axis, (side, cell) in enumerate(zip(network.spacing, network.cell, strict=True))
-        ]
-        return network.halo_for(cells, masked=masked)
+    def halo(self) -> list[int]:
+        deep = self._feeding.in_cells((_DEEPEST + 2.5 * _DEPTH_SIGMA) * self._radius)
+        gray = np.add([*map(gaussian_reach, self._gray_sigmas)], self._gray_radii) + 1
+        return self._feeding.halo(np.maximum(deep, gray).tolist())
 
     def heights(self, image: np.ndarray, mask: np.ndarray | None, fired: np.ndarray) -> np.ndarray:
-        network = self._network
-        means = sense(network.feed(image, mask), network.cell, network.spacing, 0)[1][0]
+        feeding = self._feeding
+        _, (means, _, _) = sense(feeding.feed(image, mask), feeding.cell, feeding.spacing, 0)
         gray = blur(means, self._gray_sigmas)
         low = erode(gray, self._gray_radii) - np.float32(_GRAY_SOFTENING)
         brightness = (gray - low) / (dilate(gray, self._gray_radii) - low)
 
-        depths = squared_depths(fired, network.spacing, _DEEPEST * self._radius)
+        depths = squared_depths(fired, feeding.spacing, _DEEPEST * self._radius)
         heights = blur(np.sqrt(depths, out=depths), self._depth_sigmas)
         heights += np.float32(_DEPTH_AT_SHORE * self._radius)
-        heights *= interpolated(brightness**_GP, network.cell)[tuple(map(slice, fired.shape))]
+        heights *= interpolated(brightness**_GRAY_POWER, feeding.cell)[
+            tuple(map(slice, fired.shape))
+        ]
         heights *= fired
         return heights
-
-
-_GP = 0.7
 
 
 @dataclass(frozen=True)
@@ -116,11 +106,11 @@ def _all_passes(tiles: list[Tile], parts: tuple[_Part, ...], offsets: np.ndarray
 
 
 def split_objects(
-    scene: Scene, network: Network, fired: Any, radius: float, *, linking: bool
+    scene: Scene, feeding: Feeding, fired: Any, radius: float, *, linking: bool
 ) -> Any:
     """Label the foreground from 1, in scan order. `radius` is in shortest pixel sides."""
-    tiling, relief = scene.tiling, _Relief(network, radius)
-    tiles = tiling.cut(relief.halo(masked=scene.mask is not None))
+    tiling, relief = scene.tiling, _Relief(feeding, radius)
+    tiles = tiling.cut(relief.halo())
     step = partial(_compete, relief, tiling.shape)
     parts, runs = zip(*tiling.gather(step, tiles, scene.image, scene.mask, fired), strict=True)
     offsets = np.cumsum([0, *(part.peaks.size for part in parts)], dtype=np.int32)
@@ -130,7 +120,7 @@ def split_objects(
     )
     # A tile's edge cuts off slopes whose top is its own pass, so they always rejoin their peak.
     shallow = 1 - _LEAST_DIP if linking else 0
-    least_area = network.pixels_in(_LEAST_AREA, radius)
+    least_area = feeding.pixels_in(_LEAST_AREA, radius)
     owners = absorb_basins(_all_passes(tiles, parts, offsets), peaks, areas, shallow, least_area)
 
     np.minimum.at(firsts, owners, firsts.copy())

@@ -1,0 +1,79 @@
+"""One tile's share of the foreground's waves: its connected pieces, fired and silent."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from pulseseg.kernels.filters import dilate
+from pulseseg.kernels.runs import Runs, runs_of
+from pulseseg.kernels.shores import AREA, COLUMNS, FRAME, OFF_PAGE, OUTSIDE, measure_shores
+from pulseseg.kernels.thresholds import STRENGTH
+from pulseseg.kernels.tiles import Box, Tile
+from pulseseg.tasks.field import EdgeStrength, Network
+
+_STRONG_SHORE = 0.8  # of the firing strength
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Arrays are by piece."""
+
+    states: np.ndarray
+    sums: np.ndarray  # in the columns that `kernels.shores` names
+    touching: np.ndarray  # pairs, enough to link every piece that may be captured
+    faces: dict[tuple[int, int], np.ndarray]  # the pieces on each of `Tile.seams`
+
+
+def find_pieces(
+    network: Network,
+    edges: EdgeStrength,
+    shape: tuple[int, ...],
+    page: Box | None,
+    tile: Tile,
+    image: np.ndarray,
+    mask: np.ndarray | None,
+) -> tuple[Pieces, Runs]:
+    field = network.field(image, mask)
+    above, inside_rims = network.fire(field, edges)
+    states = above.view(np.uint8)
+    block = tuple(slice(length) for length in image.shape[:3])
+    if mask is not None:
+        states[block][~mask] = OUTSIDE
+    states = np.ascontiguousarray(states[block])
+    runs = runs_of(states[tile.inner])
+    numbered, count = runs.connected()
+    pieces = numbered.paint()
+    piece_states = np.empty(count, np.uint8)
+    piece_states[numbered.values] = runs.values
+
+    sums = np.zeros((count, COLUMNS))
+    sums[:, AREA] = numbered.areas(count)
+    if page:
+        on_page = tuple(
+            slice(max(span.start - core.start, 0), max(span.stop - core.start, 0))
+            for span, core in zip(page, tile.core, strict=True)
+        )
+        if pieces[on_page].shape != pieces.shape:
+            sums[:, OFF_PAGE] = (
+                sums[:, AREA] - runs_of(pieces[on_page]).areas(count)
+                if pieces[on_page].size
+                else sums[:, AREA]
+            )
+    corner = tuple(span.start for span in tile.inner)
+    by_cell = field.surfaces[STRENGTH], np.float32(_STRONG_SHORE * edges.firing), inside_rims
+    touching = measure_shores(states, pieces, corner, network.feeding.cell, by_cell, sums)
+
+    faces = {(axis, end): pieces.take(end, axis).ravel() for axis, end in tile.seams(shape)}
+    on_frame = [
+        pieces.take(end, axis).ravel()
+        for axis, end in product(range(3), (0, -1))
+        if shape[axis] > 1 and (axis, end) not in faces
+    ]
+    if mask is not None:
+        beside_outside = dilate((~mask).astype(np.float32, order="C"), (1, 1, 1)) > 0
+        on_frame.append(pieces[beside_outside[tile.inner]])
+    for framed in on_frame:
+        sums[:, FRAME] += np.bincount(framed, minlength=count)
+    touching = np.vstack([touching, numbered.first_neighbours()])
+    return Pieces(piece_states, sums, touching, faces), numbered
