@@ -241,7 +241,7 @@ def test_the_input_is_not_written_to(image):
         ({"min_size": -1}, "min_size"),
         ({"noise": np.nan}, "noise"),
         ({"epsilon": -1}, "epsilon"),
-        ({"window": 5}, "window"),
+        ({"window": 5}, "in_range"),
         ({"window": (5, 5)}, "high end"),
         ({"n_regions": 3, "linking": False}, "linking"),
         ({"method": "oscillators", "detail": 0.8}, "detail"),

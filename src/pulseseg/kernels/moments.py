@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pulseseg.kernels.jit import kernel
+from pulseseg.kernels.runs import runs_of
 from pulseseg.kernels.tiles import Tile
 
 # A pixel's share of the perimeter depends on its neighbours' neighbours.
@@ -125,10 +126,8 @@ def moments_in(
     tile: Tile, block: np.ndarray, image: np.ndarray | None, *, outline: bool
 ) -> Moments:
     """A tile's moments. With `outline` it is one plane, and has `OUTLINE_HALO`."""
-    core = block[tile.inner]
-    begins = np.ones(core.size + 1, bool)
-    np.not_equal(core[..., 1:], core[..., :-1], out=begins[:-1].reshape(core.shape)[..., 1:])
-    starts = np.flatnonzero(begins)
+    core = np.ascontiguousarray(block[tile.inner])
+    starts = runs_of(core).starts.astype(np.int64)
     labels, slots = np.unique(core.ravel()[starts[:-1]], return_inverse=True)
     if labels[0] < 0:
         raise ValueError(f"labels must be 0 (background) or above, not {labels[0]}")

@@ -103,7 +103,7 @@ def chaotic_grid(
     >>> (np.flatnonzero(run.signature) + 1).tolist()
     [3, 4, 69, 70]
     """
-    check_steps(steps)
+    steps = check_steps(steps)
     check_number("seed", seed, least=0, whole=True)
     check_number("z0", z0)
     scene = scene_in_memory(image, mask, None)

@@ -127,7 +127,7 @@ def gather_levels(
         check_number(name, value, above=0)
         if value >= 1:
             raise ValueError(f"{name} must be below 1, not {value!r}")
-    check_number("max_steps", max_steps, least=0, most=100_000, whole=True)
+    max_steps = check_number("max_steps", max_steps, least=0, most=100_000, whole=True)
     if radius is not None:
         if gamma is not None:
             raise ValueError("radius sets gamma, so give only one of them")
@@ -204,8 +204,7 @@ def multiscale(
     scene = scene_in_memory(image, mask, None)
     low, high = gray_range(scene, in_range)
     if radius is not None:
-        check_number("radius", radius, above=0)
-        radius /= high - low
+        radius = check_number("radius", radius, above=0) / (high - low)
     tiling, tiles = scene.tiling, scene.tiling.cut()
     bins = tiling.paint(partial(_bins, (low, high)), tiles, scene.image, dtype=np.uint8)
     constants: dict[str, Any] = {"eta": eta, "gamma": gamma, "beta": beta, "psi": psi}

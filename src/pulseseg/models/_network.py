@@ -29,7 +29,7 @@ def simulate(
     steps: int,
 ) -> Pulses:
     """Run a neuron's equations with these `constants`, from the state `start`."""
-    check_steps(steps)
+    steps = check_steps(steps)
     network = network_of(
         stimulus.strip, stimulus.cells, stimulus.inside, weights, constants, start, steps
     )
@@ -39,9 +39,7 @@ def simulate(
 
 def checked_gains(**gains: float) -> dict[str, float]:
     """The same parameters, once they are known to be in range."""
-    for name, value in gains.items():
-        check_number(name, value, least=0, most=LARGEST)
-    return gains
+    return {name: check_number(name, value, least=0, most=LARGEST) for name, value in gains.items()}
 
 
 def checked_decays(f: float, g: float, h: float, theta0: float) -> dict[str, float]:

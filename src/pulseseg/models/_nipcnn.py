@@ -52,7 +52,7 @@ def _tolerance(stimulus: Stimulus, epsilon: float | None) -> tuple[float, np.flo
         levels = survey_levels(stimulus.scene.tiling, stimulus.scene.image, stimulus.scene.mask)
         contrast = min(levels.high, high) - max(levels.low, low)
         epsilon = max(_DEVIATIONS * levels.noise, _FLOOR * contrast)
-    check_number("epsilon", epsilon, least=0)
+    epsilon = check_number("epsilon", epsilon, least=0)
     return epsilon, np.float32(min(1.0, epsilon / (high - low)) + _ROUNDING)
 
 
@@ -118,10 +118,11 @@ def nipcnn(
     check_number("tau_theta", tau_theta, above=0)
     if max_substeps is not None:
         check_number("max_substeps", max_substeps, least=0, most=2**31, whole=True)
-    check_steps(steps)
+    steps = check_steps(steps)
     stimulus, neighbourhood = _prepared(scene_in_memory(image, mask, spacing), radius, in_range)
     epsilon, tolerance = _tolerance(stimulus, epsilon)
-    rule = Rule(tolerance, float(beta * v_l), -1 if max_substeps is None else int(max_substeps))
+    rounds = -1 if max_substeps is None else int(max_substeps)
+    rule = Rule(tolerance, gains["beta"] * gains["v_l"], rounds)
     thresholds = v_theta * np.exp(-np.arange(1, steps + 1) / tau_theta)
     frames = capture(
         stimulus.strip, neighbourhood, stimulus.cells, stimulus.inside, rule, thresholds

@@ -12,8 +12,8 @@ from pulseseg.models._scene import check_choice, check_number
 from pulseseg.models._stimulus import Stimulus
 
 
-def check_steps(steps: int) -> None:
-    check_number("steps", steps, least=1, most=np.iinfo(np.uint16).max, whole=True)
+def check_steps(steps: int) -> int:
+    return check_number("steps", steps, least=1, most=np.iinfo(np.uint16).max, whole=True)
 
 
 def _times_log(factor: np.ndarray, value: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A caller's image, mask and spacing, checked and put in the one form that kernels take."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Sized
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from pulseseg.kernels.tiles import Box, Tile, Tiling, blocks_under, tiling_of
+
+_MOST_COLOURS, _LEAST_PICTURE = 4, 16  # RGBA; pixels a side
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,15 @@ def check_number(
     above: float = -math.inf,
     most: float = math.inf,
     whole: bool = False,
-) -> None:
-    """Raise a ValueError that names the option unless it is a finite number in range."""
+) -> Any:
+    """The value as a Python number, as NumPy's small ones overflow; or a ValueError naming it."""
     if (
         isinstance(value, Integral if whole else Real)
         and math.isfinite(number := float(value))
         and least <= number <= most
         and number > above
     ):
-        return
+        return int(value) if whole else number
     limits = {"at least": least, "above": above, "at most": most}
     bounds = " and ".join(
         f"{word} {limit:g}" for word, limit in limits.items() if math.isfinite(limit)
@@ -59,6 +61,26 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
+def check_range(in_range: Any) -> tuple[float, float]:
+    if np.shape(in_range) != (2,):
+        raise ValueError(f"in_range must be two gray values, low and high, not {in_range!r}")
+    low = check_number("the low end of in_range", in_range[0])
+    return low, check_number("the high end of in_range", in_range[1], above=low)
+
+
+def channels_last(image: Any, channel_axis: int | None, tiling: Tiling) -> Any:
+    """An array of real numbers in the tiling's form, with any channels on its last axis."""
+    if np.ma.isMaskedArray(image):
+        raise ValueError("pass a masked array's data, with the pixels to keep as the mask")
+    image = tiling.adopt(image)
+    if image.dtype.kind not in "buif":
+        raise ValueError(f"the image must hold real numbers, not {image.dtype}")
+    if channel_axis is None:
+        return image
+    check_number("channel_axis", channel_axis, least=-image.ndim, most=image.ndim - 1, whole=True)
+    return np.moveaxis(image, channel_axis, -1)
+
+
 def _is_finite(tile: Tile, image: np.ndarray, mask: np.ndarray | None) -> bool:
     finite = np.isfinite(image)
     return bool((finite if mask is None else finite[mask]).all())
@@ -69,11 +91,12 @@ def _sides(spacing: Sequence[float] | float | None, shape: Sequence[int]) -> lis
     sides = [given] * len(shape) if np.ndim(given) == 0 else list(given)
     if len(sides) != len(shape):
         raise ValueError(f"spacing needs {len(shape)} values, one an axis, not {len(sides)}")
-    for side in sides:
-        check_number("spacing", side, above=0)
-    if len(shape) == 2 or shape[0] == 1:
-        sides = [min(sides[-2:]), *sides[-2:]]
-    return [float(side) for side in sides]
+    sides = [check_number("spacing", side, above=0) for side in sides]
+    return [min(sides[-2:]), *sides[-2:]] if len(shape) == 2 or shape[0] == 1 else sides
+
+
+def _looks_like_colour(shape: Sequence[int]) -> bool:
+    return len(shape) == 3 and shape[2] <= _MOST_COLOURS and min(shape[:2]) > _LEAST_PICTURE
 
 
 def scene_of(
@@ -85,21 +108,17 @@ def scene_of(
 ) -> Scene:
     """Check a caller's arguments. Nothing is copied, and a lazy array stays lazy."""
     given = image
-    if np.ma.isMaskedArray(image):
-        raise ValueError("pass a masked array as image.data with mask=~image.mask")
-    image = tiling_of(given, ()).adopt(image)
-    if image.dtype.kind not in "buif":
-        raise ValueError(f"the image must hold real numbers, not {image.dtype}")
-    if channel_axis is not None:
-        check_number(
-            "channel_axis", channel_axis, least=-image.ndim, most=image.ndim - 1, whole=True
-        )
-        image = np.moveaxis(image, channel_axis, -1)
+    image = channels_last(given, channel_axis, tiling_of(given, ()))
     shape = image.shape if channel_axis is None else image.shape[:-1]
     if len(shape) not in (2, 3):
         raise ValueError(f"the image must have 2 or 3 spatial axes, but its shape is {shape}")
     if image.size == 0:
         raise ValueError(f"the image is empty: its shape is {image.shape}")
+    if channel_axis is None and not isinstance(spacing, Sized) and _looks_like_colour(shape):
+        raise ValueError(
+            f"the shape {shape} looks like a picture with channels: give a task channel_axis=-1, "
+            "and a model one channel; if it is a volume, give spacing three values"
+        )
 
     as_volume = np.newaxis if len(shape) == 2 else slice(None)
     image = image[as_volume]

@@ -8,7 +8,7 @@ import numpy as np
 
 from pulseseg.kernels.strip import Strip
 from pulseseg.kernels.tiles import Tile
-from pulseseg.models._scene import Scene, check_number, scene_of
+from pulseseg.models._scene import Scene, check_range, scene_of
 
 
 @dataclass(frozen=True)
@@ -41,22 +41,24 @@ def _paired_extremes(tile: Tile, image: np.ndarray, mask: np.ndarray | None) -> 
     return float(np.maximum(left, right).min()), float(np.minimum(left, right).max())
 
 
-def _own_range(scene: Scene) -> tuple[float, float]:
-    def survey(step: Any) -> tuple[float, float]:
-        tiles = scene.tiling.cut((0, 0, 1))
-        lows, highs = zip(*scene.tiling.gather(step, tiles, scene.image, scene.mask), strict=True)
-        return min(lows), max(highs)
+def extremes_of(scene: Scene, *, paired: bool = False) -> tuple[float, float]:
+    """The lowest and highest value inside the mask; infinite and reversed if there is none."""
+    step, tiles = _paired_extremes if paired else _extremes, scene.tiling.cut((0, 0, int(paired)))
+    lows, highs = zip(*scene.tiling.gather(step, tiles, scene.image, scene.mask), strict=True)
+    return min(lows), max(highs)
 
+
+def _own_range(scene: Scene) -> tuple[float, float]:
     dtype = scene.image.dtype
     if dtype == np.uint8:
         return 0.0, 255.0
-    low, high = survey(_extremes)
+    low, high = extremes_of(scene)
     if low > high or (dtype.kind in "bf" and low >= 0 and high <= 1):
         return 0.0, 1.0
     if low == high:
         return (0.0, high) if high > 0 else (low, low + max(1.0, -low))
     # A lone hot or dead pixel far outside the others' range would squeeze them into one level.
-    dark, bright = survey(_paired_extremes)
+    dark, bright = extremes_of(scene, paired=True)
     if (span := bright - dark) > 0:
         return (dark if dark - low > span else low), (bright if high - bright > span else high)
     return low, high
@@ -64,14 +66,7 @@ def _own_range(scene: Scene) -> tuple[float, float]:
 
 def gray_range(scene: Scene, in_range: Any) -> tuple[float, float]:
     """The gray values that become 0 and 1: the caller's, or else those that suit the image."""
-    if in_range is None:
-        return _own_range(scene)
-    if np.shape(in_range) != (2,):
-        raise ValueError(f"in_range must be two gray values, low and high, not {in_range!r}")
-    low, high = in_range
-    check_number("the low end of in_range", low)
-    check_number("the high end of in_range", high, above=low)
-    return float(low), float(high)
+    return _own_range(scene) if in_range is None else check_range(in_range)
 
 
 def stimulus_of(

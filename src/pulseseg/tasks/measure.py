@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pulseseg.kernels.moments import OUTLINE_HALO, Moments, merged, moments_in
-from pulseseg.models._scene import Scene, check_number, scene_of
+from pulseseg.models._scene import Scene, channels_last, scene_of
 
 Columns = dict[str, np.ndarray]
 
@@ -77,14 +77,7 @@ def measure(
 
 def _under(scene: Scene, image: Any, channel_axis: int | None) -> Any:
     """The image, laid out like the scene's labels."""
-    image = scene.tiling.adopt(image)
-    if image.dtype.kind not in "buif":
-        raise ValueError(f"the image must hold real numbers, not {image.dtype}")
-    if channel_axis is not None:
-        check_number(
-            "channel_axis", channel_axis, least=-image.ndim, most=image.ndim - 1, whole=True
-        )
-        image = np.moveaxis(image, channel_axis, -1)
+    image = channels_last(image, channel_axis, scene.tiling)
     shape, wanted = image.shape[: None if channel_axis is None else -1], scene.tiling.shape
     if shape != wanted[-scene.ndim :]:
         advice = "; name its channels with channel_axis" if len(shape) > scene.ndim else ""

@@ -9,10 +9,9 @@ import numpy as np
 from pulseseg.kernels.absorbing import absorb_small
 from pulseseg.kernels.coherence import (
     Window,
-    coherent_mean,
+    coherent_feeding,
     feeding_halo,
     float_block,
-    median3,
     window_of,
 )
 from pulseseg.kernels.components import Patches, find_patches
@@ -64,12 +63,7 @@ def _coherent_bins(
     with np.errstate(invalid="ignore", over="ignore"):  # anything may lie outside the mask
         shares = np.subtract(gray, low, dtype=np.result_type(gray, np.float32)) / (high - low)
         shares, epsilon = float_block(shares.clip(-1, 2), mask), epsilon / (high - low)
-        # What stands far out from its median is no noise but a thin wall, which must not open.
-        feeding = median3(shares)
-        np.copyto(feeding, shares, where=abs(shares - feeding) > _FAR_OUT * epsilon)
-    for _ in range(_ROUNDS):
-        feeding, _ = coherent_mean(feeding, epsilon, ball)
-    bins = to_bins(feeding, (0, 1))
+    bins = to_bins(coherent_feeding(shares, epsilon, ball, _ROUNDS, _FAR_OUT * epsilon), (0, 1))
     for _ in range(_SNAPS):
         bins = _snapped(bins, mask, axes)
     return bins[tile.inner]

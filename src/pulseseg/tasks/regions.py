@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from pulseseg.models._scene import check_choice, check_number, scene_of
+from pulseseg.models._scene import check_choice, check_number, check_range, scene_of
 from pulseseg.tasks.oscillator_regions import oscillator_regions
 from pulseseg.tasks.wave_regions import wave_regions
 
@@ -78,19 +76,15 @@ def regions(
 
 
 def _check(options: dict[str, Any]) -> None:
-    check_number("detail", options["detail"], least=0, most=1)
+    options["detail"] = check_number("detail", options["detail"], least=0, most=1)
     for name in ("n_regions", "min_size"):
         if options[name] is not None:
-            check_number(name, options[name], least=1, whole=True)
+            options[name] = check_number(name, options[name], least=1, whole=True)
     for name in ("noise", "epsilon"):
         if options[name] is not None:
-            check_number(name, options[name], least=0)
-    if (window := options["window"]) is not None:
-        if np.shape(window) != (2,):
-            raise ValueError(f"window must be (low, high), not {window!r}")
-        check_number("the window's low end", window[0])
-        check_number("the window's high end", window[1], above=window[0])
-        options["window"] = tuple(map(float, window))
+            options[name] = check_number(name, options[name], least=0)
+    if options["window"] is not None:
+        options["window"] = check_range(options["window"])
     if options["n_regions"] is not None and not options["linking"]:
         raise ValueError("n_regions needs linking, which is what joins regions")
 

@@ -81,7 +81,7 @@ def first_fire(
     result: Pulses | Oscillation,
     *,
     plane: int | None = None,
-    colourbar: bool = True,
+    colorbar: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """Show when each pixel first fired: pale is early, dark is late, and black is never.
@@ -92,7 +92,7 @@ def first_fire(
         Of an Oscillation, the regions' turns are shown.
     plane : int, optional
         The plane of a volume to show: by default the middle one.
-    colourbar : bool
+    colorbar : bool
         Add a scale beside the picture.
     ax : matplotlib.axes.Axes, optional
 
@@ -120,7 +120,7 @@ def first_fire(
         interpolation_stage="rgba",
     )
     ax.set_axis_off()
-    if colourbar:
+    if colorbar:
         bar = ax.inset_axes((1.03, 0, 0.04, 1))
         ax.figure.colorbar(drawn, cax=bar, label=unit, ticks=MaxNLocator(6, integer=True))
     return ax
