@@ -1,15 +1,17 @@
 from functools import partial
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
+from dask.callbacks import Callback
 from scipy import ndimage
 
 import pulseseg
 from pulseseg.kernels.runs import runs_of
 from pulseseg.kernels.tiles import GRAIN
 from pulseseg.tasks.scores import covering, object_f1
-from pulseseg.tiled import tiling
+from pulseseg.tiled import running, tiling
 from pulseseg.tiled.packing import PackedRuns
 from pulseseg.tiled.patches import label_patches
 from pulseseg.tiled.running import watched_by
@@ -113,6 +115,25 @@ def test_patches_are_those_of_scipy(shape, share):
 def test_packed_runs_paint_the_same():
     block = np.random.default_rng(0).integers(70_000, size=(3, 20, 9)).repeat(300, axis=2)
     np.testing.assert_array_equal(PackedRuns(runs_of(block)).paint(), block)
+
+
+def test_rounds_hold_a_bounded_part_of_the_image_and_change_nothing(field, monkeypatch):
+    monkeypatch.setattr(running, "_ROUND_BYTES_A_THREAD", 1e6)
+    held = []
+
+    def note(key, result, graph, state, worker):
+        held.append(sum(getattr(value, "nbytes", 0) for value in state["cache"].values()))
+
+    image = da.ones((1, 4096, 8192), np.uint8, chunks=256).map_blocks(np.copy)
+    tiled = DaskTiling(image, image.shape)
+    tiles = tiled.cut(9)
+    with dask.config.set(num_workers=2):
+        with Callback(posttask=note):
+            shapes = tiled.gather(lambda tile, block: (tile, block.sum()), tiles, image)
+        labels = pulseseg.objects(da.from_array(field, 128))
+    assert shapes == [(tile, image[tile.outer].size) for tile in tiles]
+    assert max(held) < image.nbytes / 10
+    np.testing.assert_array_equal(labels, pulseseg.objects(field))
 
 
 def test_each_pass_is_counted_from_nothing_to_all(field):

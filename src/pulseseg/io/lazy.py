@@ -44,7 +44,7 @@ def bands_of(frame: da.Array, rows: int) -> Iterator[np.ndarray]:
     deep = max(1, _BAND_PIXELS // (height * width))
     high = rows * max(1, _BAND_PIXELS // (rows * width)) if deep == 1 else height
     for plane, row in product(range(0, planes, deep), range(0, height, high)):
-        yield from computed(volume[plane : plane + deep, row : row + high])
+        yield from computed(volume[plane : plane + deep, row : row + high])[0]
 
 
 def preview_of(pixels: Any, result: da.Array) -> Any:
@@ -52,4 +52,4 @@ def preview_of(pixels: Any, result: da.Array) -> Any:
     step = math.ceil(max(result.shape[-2:]) / _PREVIEW_SIDE)
     index = (*(length // 2 for length in result.shape[:-2]), *[slice(None, None, step)] * 2)
     # A thinned view would keep its whole chunk alive.
-    return tuple(computed(each[index].map_blocks(np.copy)) for each in (pixels, result))
+    return computed(*(each[index].map_blocks(np.copy) for each in (pixels, result)))

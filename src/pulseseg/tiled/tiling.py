@@ -5,12 +5,11 @@ neighbouring tiles, about a chunk's worth, and depends on the chunks that lie un
 """
 
 import math
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, islice, product
+from itertools import islice
 from typing import Any
 
 import dask.array as da
@@ -19,9 +18,10 @@ from numpy.typing import DTypeLike
 
 from pulseseg.kernels.threads import serial
 from pulseseg.kernels.tiles import GRAIN, Box, Step, Tile, Tiling, blocks_under
+from pulseseg.tiled.chunks import Chunks, around
 from pulseseg.tiled.graphs import array_of
 from pulseseg.tiled.packing import packed
-from pulseseg.tiled.running import computed
+from pulseseg.tiled.running import gathered, task_on
 
 # In pixels. A step takes some tens of bytes for each one of a tile with its halo.
 _LARGEST_TILE = 2**24
@@ -40,11 +40,6 @@ def _within(box: Box, frame: Box) -> Box:
     )
 
 
-def _around(boxes: Sequence[Box]) -> Box:
-    """The box around a grid of boxes in scan order."""
-    return tuple(slice(a.start, b.stop) for a, b in zip(boxes[0], boxes[-1], strict=True))
-
-
 @dataclass(frozen=True)
 class _Batch:
     """One task's work. `sources` has, for each array, the boxes of the chunks that it needs."""
@@ -52,6 +47,7 @@ class _Batch:
     step: Step
     tiles: list[Tile]
     extras: list[tuple]
+    box: Box  # around the tiles' halos
     sources: list[list[Box] | None]
 
     def _block(self, box: Box, boxes: list[Box], chunks: list[np.ndarray]) -> np.ndarray:
@@ -63,7 +59,7 @@ class _Batch:
         return block
 
     def _run(self, chunks: Sequence[np.ndarray], use: Callable[[Tile, Any], Any]) -> list[Any]:
-        box, waiting = _around([tile.outer for tile in self.tiles]), iter(chunks)
+        box, waiting = self.box, iter(chunks)
         blocks = [
             boxes and self._block(box, boxes, list(islice(waiting, len(boxes))))
             for boxes in self.sources
@@ -74,38 +70,14 @@ class _Batch:
                 for tile, extra in zip(self.tiles, self.extras, strict=True)
             ]
 
-    def gather(self, *chunks: np.ndarray) -> np.ndarray:
-        """The tiles' results, as the one item of a chunk."""
-        holder = np.empty(1, object)
-        holder[0] = self._run(chunks, lambda tile, result: packed(result))
-        return holder
+    def gather(self, *chunks: np.ndarray) -> list[Any]:
+        return self._run(chunks, lambda tile, result: packed(result))
 
     def paint(self, dtype: DTypeLike, *chunks: np.ndarray) -> np.ndarray:
-        box = _around([tile.core for tile in self.tiles])
+        box = around([tile.core for tile in self.tiles])
         out = np.empty(_lengths(box), dtype)
         self._run(chunks, lambda tile, core: out.__setitem__(_within(tile.core, box), core))
         return out
-
-
-class _Chunks:
-    """Finds an array's chunks under a box."""
-
-    def __init__(self, array: da.Array) -> None:
-        self.array = array.rechunk({3: -1}, method="tasks") if array.ndim > 3 else array
-        self._edges = [list(accumulate(sizes, initial=0)) for sizes in array.chunks[:3]]
-
-    def under(self, box: Box) -> tuple[list[tuple], list[Box]]:
-        """Their keys and their boxes."""
-        axes = [
-            {
-                at: slice(edges[at], edges[at + 1])
-                for at in range(bisect_right(edges, span.start) - 1, bisect_left(edges, span.stop))
-            }
-            for edges, span in zip(self._edges, box, strict=True)
-        ]
-        channels = (0,) * (self.array.ndim - 3)
-        keys = [(self.array.name, *place, *channels) for place in product(*axes)]
-        return keys, list(product(*(axis.values() for axis in axes)))
 
 
 def _spatial_chunks(image: da.Array, shape: Sequence[int]) -> tuple[tuple[int, ...], ...]:
@@ -155,7 +127,7 @@ class DaskTiling(Tiling):
         side = min(usual[1], GRAIN * math.ceil(length / count / GRAIN))
         return [*range(0, length, side), length]
 
-    def _batches(self, tiles: Sequence[Tile]) -> list[list[int]]:
+    def _groups(self, tiles: Sequence[Tile]) -> list[list[int]]:
         """The tiles' indices, for each batch in scan order."""
         sides = np.array(_lengths(tiles[0].core))
         counts = np.ceil([max(sizes) for sizes in self._chunks] / sides).astype(int)
@@ -167,33 +139,33 @@ class DaskTiling(Tiling):
             batches[tuple((tile.place // counts).tolist())].append(index)
         return list(batches.values())
 
-    def _tasks(
+    def _batches(
         self, step: Step, tiles: Sequence[Tile], arrays: Sequence[Any], each: Sequence[Any] | None
-    ) -> tuple[list[tuple[_Batch, list[tuple]]], list[da.Array]]:
-        """Each batch with the keys that it depends on; and the arrays that have those keys."""
+    ) -> tuple[list[_Batch], list[Chunks]]:
+        """The batches, and the chunks of the arrays that are not None."""
         inputs = [
-            None if array is None else _Chunks(self._as_painted.get(array.name, array))
+            None if array is None else Chunks(self._as_painted.get(array.name, array))
             for array in arrays
         ]
-        tasks = []
-        for indices in self._batches(tiles):
+        batches = []
+        for indices in self._groups(tiles):
             own = [tiles[index] for index in indices]
-            box = _around([tile.outer for tile in own])
-            needs = [chunks.under(box) if chunks else ([], None) for chunks in inputs]
             extras = [() if each is None else (each[index],) for index in indices]
-            batch = _Batch(step, own, extras, [boxes for _, boxes in needs])
-            tasks.append((batch, [key for keys, _ in needs for key in keys]))
-        return tasks, [chunks.array for chunks in inputs if chunks]
+            box = around([tile.outer for tile in own])
+            sources = [chunks.boxes_under(box) if chunks else None for chunks in inputs]
+            batches.append(_Batch(step, own, extras, box, sources))
+        return batches, [chunks for chunks in inputs if chunks]
 
     def gather(
         self, step: Step, tiles: Sequence[Tile], *arrays: Any, each: Sequence[Any] | None = None
     ) -> list[Any]:
-        tasks, inputs = self._tasks(step, tiles, arrays, each)
-        calls = [(batch.gather, *keys) for batch, keys in tasks]
-        holders = computed(array_of(_title(step), calls, [[1] * len(calls)], object, inputs))
+        batches, inputs = self._batches(step, tiles, arrays, each)
+        calls, boxes = [batch.gather for batch in batches], [batch.box for batch in batches]
         results = {
             tile.place: result
-            for (batch, _), own in zip(tasks, holders, strict=True)
+            for batch, own in zip(
+                batches, gathered(_title(step), calls, boxes, inputs), strict=True
+            )
             for tile, result in zip(batch.tiles, own, strict=True)
         }
         return [results[tile.place] for tile in tiles]
@@ -206,14 +178,14 @@ class DaskTiling(Tiling):
         dtype: DTypeLike,
         each: Sequence[Any] | None = None,
     ) -> da.Array:
-        tasks, inputs = self._tasks(step, tiles, arrays, each)
-        calls = [(partial(batch.paint, dtype), *keys) for batch, keys in tasks]
-        starts = zip(*(batch.tiles[0].core for batch, _ in tasks), strict=True)
+        batches, inputs = self._batches(step, tiles, arrays, each)
+        tasks = [task_on(batch.box, partial(batch.paint, dtype), inputs) for batch in batches]
+        starts = zip(*(batch.tiles[0].core for batch in batches), strict=True)
         chunks = [
             np.diff([*sorted({span.start for span in spans}), length]).tolist()
             for spans, length in zip(starts, self.shape, strict=True)
         ]
-        painted = array_of(_title(step), calls, chunks, dtype, inputs)
+        painted = array_of(_title(step), tasks, chunks, dtype, [each.array for each in inputs])
         # Plain tasks in one stage: batches and chunks are near neighbours.
         image = painted.rechunk(self._chunks, threshold=2**62, method="tasks")
         self._as_painted[image.name] = painted
