@@ -36,8 +36,8 @@ def as_saved(result):
         ("regions", "--detail 1 --min-size 4", {"detail": 1, "min_size": 4}),
         (
             "regions",
-            "--method oscillators --window -10,90",
-            {"method": "oscillators", "window": (-10, 90)},
+            "--method oscillators --in-range -10,90",
+            {"method": "oscillators", "in_range": (-10, 90)},
         ),
     ],
 )
@@ -189,7 +189,7 @@ def test_a_blank_image_has_a_trivial_answer(pulseseg, shape):
         ("objects a.png -o b.png --axes XYQ", 1, "--axes takes"),
         ("objects a.png -o b.png --channel 1", 1, "no channel"),
         ("regions a.png -o b.png --detail 2", 1, "detail must be"),
-        ("regions a.png -o b.png --window 5", 1, "--window takes 2 numbers"),
+        ("regions a.png -o b.png --in-range 5", 1, "--in-range takes 2 numbers"),
         ("objects a.png -o b.png --polarity up", 2, "--polarity"),
         ("objects a.png", 2, "--output"),
     ],

@@ -38,10 +38,10 @@ def test_the_radius_follows_the_noise(case):
     assert covering(regions(image), truth) >= 0.98
 
 
-@pytest.mark.parametrize("window", [None, (-300, 300)])
-def test_tissues_come_apart(window):
+@pytest.mark.parametrize("in_range", [None, (-300, 300)])
+def test_tissues_come_apart(in_range):
     image, truth = torso()
-    found = regions(image, window=window)
+    found = regions(image, in_range=in_range)
     assert covering(found, truth) >= 0.95 and found.max() < 12
     rib = found == found[60, 128]
     assert (rib & (truth == 3)).sum() / (rib | (truth == 3)).sum() > 0.6
@@ -52,7 +52,7 @@ def test_a_window_brings_out_a_faint_difference():
     image[150:190, 100:160] += 35
     organ, around = (170, 130), (110, 130)
     assert (found := regions(image))[organ] == found[around]
-    assert (found := regions(image, window=(-160, 240)))[organ] != found[around]
+    assert (found := regions(image, in_range=(-160, 240)))[organ] != found[around]
 
 
 def test_texture_is_not_pooled_into_one_region():

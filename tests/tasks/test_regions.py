@@ -184,7 +184,7 @@ def test_a_gap_in_the_mask_thinner_than_a_cell_divides_regions():
 def test_a_window_shows_a_faint_step_beside_strong_ones():
     truth = shapes(200, np.random.default_rng(0))
     image = noisy(np.array([0, 4, 3000, -3000])[truth], 0.5)
-    assert covering(regions(image, window=(-6, 10)), truth) >= 0.98
+    assert covering(regions(image, in_range=(-6, 10)), truth) >= 0.98
 
 
 def test_the_waves_are_what_copes_with_uneven_light():
@@ -228,7 +228,7 @@ def test_an_empty_mask_has_no_region():
 def test_the_input_is_not_written_to(image):
     image = image.astype(np.float32)
     image.flags.writeable = False
-    assert regions(image, window=(0, 1), mask=image > 5).any()
+    assert regions(image, in_range=(0, 1), mask=image > 5).any()
 
 
 @pytest.mark.parametrize(
@@ -241,8 +241,8 @@ def test_the_input_is_not_written_to(image):
         ({"min_size": -1}, "min_size"),
         ({"noise": np.nan}, "noise"),
         ({"epsilon": -1}, "epsilon"),
-        ({"window": 5}, "in_range"),
-        ({"window": (5, 5)}, "high end"),
+        ({"in_range": 5}, "in_range"),
+        ({"in_range": (5, 5)}, "high end"),
         ({"n_regions": 3, "linking": False}, "linking"),
         ({"method": "oscillators", "detail": 0.8}, "detail"),
     ],

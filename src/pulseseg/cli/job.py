@@ -44,8 +44,8 @@ class Recipe:
 
     def segment(self, picture: Picture) -> tuple[np.ndarray, Estimates]:
         options = dict(self.options)
-        if "window" in options:
-            options["window"] = picture.seen(options["window"])
+        if "in_range" in options:
+            options["in_range"] = picture.seen(options["in_range"])
         return import_module(f"pulseseg.tasks.{self.task}").segment(
             picture.pixels,
             mask=picture.mask,

@@ -136,10 +136,10 @@ def oscillate(
     others = [(gif, (".gif",)), (plot, PLOTS), (traces, PLOTS), (convergence, PLOTS)]
     files.check([input, mask], arrays=[output], frames=frames, others=others)
 
-    gray, window = gray_of(picture.pixels, picture.channel_axis), range_of(picture, in_range)
-    options: dict[str, Any] = {"mask": picture.mask, "in_range": window}
+    gray = gray_of(picture.pixels, picture.channel_axis)
+    options: dict[str, Any] = {"mask": picture.mask, "in_range": range_of(picture, in_range)}
     if denoise:
-        where = {"mask": picture.mask, "spacing": picture.spacing, "window": window}
+        where = {**options, "spacing": picture.spacing}
         options["labels"] = pulseseg.regions(gray, method="oscillators", epsilon=radius, **where)
     else:
         options["radius"] = radius

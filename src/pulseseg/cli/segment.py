@@ -71,7 +71,7 @@ Detail = Annotated[
     float | None, Option(metavar="0..1", help="From coarse (0) to fine (1).  [default: 0.5]")
 ]
 Count = Annotated[int | None, Option(metavar="N", help="Ask for this many regions.")]
-Window = Annotated[
+InRange = Annotated[
     str | None,
     Option(metavar="LOW,HIGH", help="The range of intensities to tell apart, as in CT."),
 ]
@@ -106,8 +106,8 @@ def _run(
     from pulseseg.cli.job import Recipe
     from pulseseg.cli.plan import Paths
 
-    if "window" in options:
-        options["window"] = numbers_in("--window", options["window"], 2)
+    if "in_range" in options:
+        options["in_range"] = numbers_in("--in-range", options["in_range"], 2)
     reading = reading_from(channel=channel, axes=axes, mask=mask, spacing=spacing, unit=unit)
     recipe = Recipe(
         task,
@@ -165,7 +165,7 @@ def regions(
     method: Method = "waves",
     detail: Detail = None,
     n_regions: Count = None,
-    window: Window = None,
+    in_range: InRange = None,
     min_size: MinSize = None,
     noise: Noise = None,
     epsilon: Epsilon = None,

@@ -47,7 +47,7 @@ def check_number(
         and least <= number <= most
         and number > above
     ):
-        return int(value) if whole else number
+        return int(value) if isinstance(value, Integral) and whole else number
     limits = {"at least": least, "above": above, "at most": most}
     bounds = " and ".join(
         f"{word} {limit:g}" for word, limit in limits.items() if math.isfinite(limit)

@@ -20,7 +20,7 @@ from pulseseg.kernels.tiles import Tile
 from pulseseg.models._multiscale import TOP_BIN, gather_levels, to_bins
 from pulseseg.models._scene import Scene
 
-# Epsilon is so many noise deviations, and on a clean image at least a share of the window.
+# Epsilon is so many noise deviations, and on a clean image at least a share of the range.
 _DEVIATIONS, _LEAST_EPSILON = 1.5, 1 / 32
 _FAR_OUT = 6  # epsilons
 _ROUNDS, _SNAPS = 3, 2
@@ -51,7 +51,7 @@ def _snapped(bins: np.ndarray, mask: np.ndarray | None, axes: list[int]) -> np.n
 
 
 def _coherent_bins(
-    window: tuple[float, float],
+    in_range: tuple[float, float],
     epsilon: float,
     ball: Window,
     axes: list[int],
@@ -59,7 +59,7 @@ def _coherent_bins(
     gray: np.ndarray,
     mask: np.ndarray | None,
 ) -> np.ndarray:
-    low, high = window
+    low, high = in_range
     with np.errstate(invalid="ignore", over="ignore"):  # anything may lie outside the mask
         shares = np.subtract(gray, low, dtype=np.result_type(gray, np.float32)) / (high - low)
         shares, epsilon = float_block(shares.clip(-1, 2), mask), epsilon / (high - low)
@@ -99,7 +99,7 @@ def _least_sizes(pixels: int, levels: np.ndarray, radius: float) -> np.ndarray:
 def oscillator_regions(
     scene: Scene,
     *,
-    window: tuple[float, float] | None = None,
+    in_range: tuple[float, float] | None = None,
     min_size: int | None = None,
     noise: float | None = None,
     epsilon: float | None = None,
@@ -108,7 +108,7 @@ def oscillator_regions(
     tiling, mask = scene.tiling, scene.mask
     gray = scene.image if scene.image.ndim == 3 else scene.image.mean(axis=3)
     levels = survey_levels(tiling, gray, mask)
-    low, high = map(float, window or (levels.low, levels.high))
+    low, high = map(float, in_range or (levels.low, levels.high))
     if low == high:  # nearly constant: whatever differs goes to an end bin
         margin = max(1e-6 * abs(low), 1e-30)
         low, high = low - margin, high + margin

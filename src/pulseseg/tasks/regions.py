@@ -14,7 +14,7 @@ def regions(
     method: str = "waves",
     detail: float = 0.5,
     n_regions: int | None = None,
-    window: tuple[float, float] | None = None,
+    in_range: tuple[float, float] | None = None,
     min_size: int | None = None,
     mask: Any = None,
     spacing: Sequence[float] | float | None = None,
@@ -37,7 +37,7 @@ def regions(
     n_regions : int, optional
         Stop at this many regions, whatever `detail` is. There are fewer if the image has no
         more to offer, and more if the mask has more parts. Waves only.
-    window : (low, high), optional
+    in_range : (low, high), optional
         The gray levels that matter; those beyond count as the nearer end.
     min_size : int, optional
         The fewest pixels in a region. A large image is examined in cells of several pixels, and
@@ -83,8 +83,8 @@ def _check(options: dict[str, Any]) -> None:
     for name in ("noise", "epsilon"):
         if options[name] is not None:
             options[name] = check_number(name, options[name], least=0)
-    if options["window"] is not None:
-        options["window"] = check_range(options["window"])
+    if options["in_range"] is not None:
+        options["in_range"] = check_range(options["in_range"])
     if options["n_regions"] is not None and not options["linking"]:
         raise ValueError("n_regions needs linking, which is what joins regions")
 

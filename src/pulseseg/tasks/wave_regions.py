@@ -113,7 +113,7 @@ def wave_regions(
     *,
     detail: float,
     n_regions: int | None,
-    window: tuple[float, float] | None,
+    in_range: tuple[float, float] | None,
     min_size: int | None,
     noise: float | None,
     epsilon: float | None,
@@ -127,8 +127,8 @@ def wave_regions(
     means = cells.means(image, mask)
     inside = ~np.isnan(means[0])
     channels = _telling(means, inside)
-    low, high = window or _range_of([means[n] for n in channels], inside)
-    scaled = partial(_shares, low, high, window is not None, channels)
+    low, high = in_range or _range_of([means[n] for n in channels], inside)
+    scaled = partial(_shares, low, high, in_range is not None, channels)
     shares = scaled(means)
 
     pixels, span = math.prod(cells.sides), high - low
