@@ -10,7 +10,6 @@ from scipy import ndimage
 import pulseseg
 from pulseseg.kernels.runs import runs_of
 from pulseseg.kernels.tiles import GRAIN
-from pulseseg.tasks.scores import covering, object_f1
 from pulseseg.tiled import running, tiling
 from pulseseg.tiled.packing import PackedRuns
 from pulseseg.tiled.patches import label_patches
@@ -57,14 +56,16 @@ def test_a_volume_whose_tiles_must_be_smaller_than_in_memory(name, monkeypatch):
     volume = 100 * (ndimage.distance_transform_edt(~seeds) < 5) + rng.normal(50, 5, seeds.shape)
     image = da.from_array(volume, (20, 64, 50))
     assert len(DaskTiling(image, image.shape).cut(16)) > 8
-    whole = TASKS[name](volume)
-    if name != "objects":
-        assert_same(TASKS[name](image), whole, image.chunks)
-        return
-    # Where two objects touch on a tile's face, a few voxels may go to the other one.
-    tiled = pulseseg.objects(image).compute()
-    np.testing.assert_array_equal(tiled > 0, whole > 0)
-    assert object_f1(tiled, whole) == 1 and covering(tiled, whole) > 0.9999
+    assert_same(TASKS[name](image), TASKS[name](volume), image.chunks)
+
+
+def test_a_page_with_a_scanners_margin(field):
+    page = 300 - field
+    page[:, :150] = 5
+    image = da.from_array(page, 300)
+    whole = pulseseg.foreground(page)
+    assert whole.any() and not whole[:, :140].any()
+    assert_same(pulseseg.foreground(image), whole, image.chunks)
 
 
 @pytest.mark.parametrize("name", TASKS)

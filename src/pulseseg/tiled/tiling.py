@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pulseseg.kernels.threads import serial
-from pulseseg.kernels.tiles import GRAIN, Box, Step, Tile, Tiling, blocks_under
+from pulseseg.kernels.tiles import GRAIN, Box, Step, Tile, Tiling, blocks_under, within
 from pulseseg.tiled.chunks import Chunks, around
 from pulseseg.tiled.graphs import array_of
 from pulseseg.tiled.packing import packed
@@ -32,14 +32,6 @@ def _lengths(box: Box) -> tuple[int, ...]:
     return tuple(span.stop - span.start for span in box)
 
 
-def _within(box: Box, frame: Box) -> Box:
-    """The part of a box that lies in a frame, in the frame's coordinates."""
-    return tuple(
-        slice(max(span.start, of.start) - of.start, min(span.stop, of.stop) - of.start)
-        for span, of in zip(box, frame, strict=True)
-    )
-
-
 @dataclass(frozen=True)
 class _Batch:
     """One task's work. `sources` has, for each array, the boxes of the chunks that it needs."""
@@ -52,10 +44,10 @@ class _Batch:
 
     def _block(self, box: Box, boxes: list[Box], chunks: list[np.ndarray]) -> np.ndarray:
         if len(chunks) == 1:
-            return np.asarray(chunks[0])[_within(box, boxes[0])]
+            return np.asarray(chunks[0])[within(box, boxes[0])]
         block = np.empty(_lengths(box) + chunks[0].shape[3:], chunks[0].dtype)
         for own, chunk in zip(boxes, chunks, strict=True):
-            block[_within(own, box)] = chunk[_within(box, own)]
+            block[within(own, box)] = chunk[within(box, own)]
         return block
 
     def _run(self, chunks: Sequence[np.ndarray], use: Callable[[Tile, Any], Any]) -> list[Any]:
@@ -66,7 +58,7 @@ class _Batch:
         ]
         with serial():
             return [
-                use(tile, self.step(tile, *blocks_under(_within(tile.outer, box), blocks), *extra))
+                use(tile, self.step(tile, *blocks_under(within(tile.outer, box), blocks), *extra))
                 for tile, extra in zip(self.tiles, self.extras, strict=True)
             ]
 
@@ -76,7 +68,7 @@ class _Batch:
     def paint(self, dtype: DTypeLike, *chunks: np.ndarray) -> np.ndarray:
         box = around([tile.core for tile in self.tiles])
         out = np.empty(_lengths(box), dtype)
-        self._run(chunks, lambda tile, core: out.__setitem__(_within(tile.core, box), core))
+        self._run(chunks, lambda tile, core: out.__setitem__(within(tile.core, box), core))
         return out
 
 
