@@ -72,8 +72,8 @@ def test_the_python_examples_run(page, inputs, tmp_path, monkeypatch):
 
 @each_page
 def test_the_commands_run(page, inputs, tmp_path, monkeypatch):
-    for number, code in enumerate(blocks_in(page, "sh", "console")):
-        monkeypatch.chdir(shutil.copytree(inputs, tmp_path / str(number)))
+    monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "work"))
+    for code in blocks_in(page, "sh", "console"):
         for line in re.findall(r"^(?:\$ )?pulseseg (.*)", code.replace("\\\n", ""), re.MULTILINE):
             words = shlex.split(line, comments=True)
             if "--scheduler" not in words:  # that address is the reader's own cluster
