@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from pulseseg.kernels.forest import root_of
-from pulseseg.kernels.jit import kernel
+from pulseseg.kernels.jit import lean_kernel
+from pulseseg.kernels.tiles import Box
 
 # Where two basins meet: the basins, and the heights of the lower and the upper pixel.
 PASS = np.dtype([("one", "i4"), ("other", "i4"), ("low", "f4"), ("high", "f4")])
 
 
-@kernel
+@lean_kernel
 def _climb(
     heights: np.ndarray, land: np.ndarray, steps: np.ndarray, basins: np.ndarray, found: np.ndarray
 ) -> int:
@@ -24,7 +25,8 @@ def _climb(
             # On level ground the earlier pixel counts as the higher.
             if height > top or (height == top and at + step < best):
                 best, top = at + step, height
-        basins[at] = -best
+        # A pixel captured from beyond the block stands for its captor here.
+        basins[at] = -best if basins[best] else -at
     count = 0
     for at in land:
         end = at
@@ -38,7 +40,7 @@ def _climb(
     return count
 
 
-@kernel
+@lean_kernel
 def _find_passes(
     heights: np.ndarray,
     land: np.ndarray,
@@ -89,18 +91,21 @@ class Basins:
     passes: np.ndarray
 
 
-def find_basins(heights: np.ndarray) -> Basins:
-    """Each pixel above 0 joins the wave of its highest neighbour through a face."""
+def find_basins(heights: np.ndarray, core: Box) -> Basins:
+    """Each pixel of the core that is above 0 joins the wave of its highest neighbour."""
     border = np.array([len(heights) > 1, 1, 1], np.int64)
-    inner = tuple(
-        slice(side, side + length) for side, length in zip(border, heights.shape, strict=True)
+    around = tuple(
+        slice(span.start, span.stop + 2 * side) for span, side in zip(core, border, strict=True)
     )
-    framed = np.zeros(heights.shape + 2 * border, np.float32)
-    framed[inner] = heights
-    flat = framed.ravel()
-    land = np.flatnonzero(flat > 0)
+    framed = np.ascontiguousarray(np.pad(heights, border[:, None])[around])
+    inner = tuple(
+        slice(side, length - side) for side, length in zip(border, framed.shape, strict=True)
+    )
+    in_core = np.zeros(framed.shape, bool)
+    np.greater(framed[inner], 0, out=in_core[inner])
+    flat, land = framed.ravel(), np.flatnonzero(in_core)
     steps = (np.array(framed.strides) // framed.itemsize)[border > 0]
-    basins, found = np.zeros(flat.size, np.int32), np.empty((land.size + 1, 2), np.int64)
+    basins, found = in_core.ravel().astype(np.int32), np.empty((land.size + 1, 2), np.int64)
     found[0] = 0
     count = _climb(flat, land, np.concatenate([-steps, steps]), basins, found)
     passes = np.empty(steps.size * land.size, PASS)
@@ -115,7 +120,7 @@ def find_basins(heights: np.ndarray) -> Basins:
     )
 
 
-@kernel
+@lean_kernel
 def _absorb(
     passes: np.ndarray, peaks: np.ndarray, areas: np.ndarray, limits: tuple, owners: np.ndarray
 ) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pulseseg.kernels.filters import MAX, SUM, halve_row
-from pulseseg.kernels.jit import inline, kernel
+from pulseseg.kernels.jit import inline, lean_kernel
 
 # Keeps the fourth power of a flat area's slope a normal float32.
 _LEAST_SQUARED_SLOPE = np.float32(1e-12)
@@ -27,18 +27,18 @@ def _squared_slopes(block: np.ndarray, z: int, y: int, weights: tuple, out: np.n
             out[x] += through * through
 
 
-@kernel
+@lean_kernel
 def _sense(
     block: np.ndarray,
     cell: tuple,
     weights: tuple,
     lift: float,
+    scratch: np.ndarray,
     activity: np.ndarray,
     cells: np.ndarray,
 ) -> None:
     columns = block.shape[2]
-    squares = np.zeros(columns, np.float32)
-    lines, spare = np.empty((4, columns), np.float32), np.empty((4, columns), np.float32)
+    lines, spare, squares = scratch[:4], scratch[4:8], scratch[8]
     totals, steepest, masses, moments = lines[0], lines[1], lines[2], lines[3]
     share = np.float32(1 / (cell[0] * cell[1] * cell[2]))
     for cell_z in range(cells.shape[1]):
@@ -84,12 +84,13 @@ def sense(
     counts = [length // side for length, side in zip(block.shape, cell, strict=True)]
     cells = np.empty((3, *counts), np.float32)
     weights = tuple(np.float32(0.5 / side) for side in spacing)
-    _sense(block, cell, weights, np.float32(lift), activity, cells)
+    scratch = np.full((9, block.shape[2]), _LEAST_SQUARED_SLOPE)
+    _sense(block, cell, weights, np.float32(lift), scratch, activity, cells)
     return activity, cells
 
 
 @inline
-def _between(pixel: int, side: int, count: int) -> tuple[int, int, float]:
+def _between(pixel: int, side: int, count: int) -> tuple[int, int, np.float32]:
     """The cells whose centres lie on either side of a pixel, and the second one's weight."""
     halves = 2 * pixel + 1 + side
     after = halves // (2 * side)
@@ -114,11 +115,10 @@ def _stretch(row: np.ndarray, side: int, out: np.ndarray) -> None:
         out[x], out[out.size - 1 - x] = row[0], row[count - 1]
 
 
-@kernel
-def _interpolate(surface: np.ndarray, cell: tuple, out: np.ndarray) -> None:
+@lean_kernel
+def _interpolate(surface: np.ndarray, cell: tuple, lines: np.ndarray, out: np.ndarray) -> None:
     planes, rows, columns = out.shape
-    blend = np.empty(surface.shape[2], np.float32)
-    upper, lower = np.empty(columns, np.float32), np.empty(columns, np.float32)
+    blend, upper, lower = lines[0, : surface.shape[2]], lines[1], lines[2]
     for z in range(planes):
         front, back, depth = _between(z, cell[0], surface.shape[0])
         stretched = -1
@@ -139,5 +139,5 @@ def _interpolate(surface: np.ndarray, cell: tuple, out: np.ndarray) -> None:
 def interpolated(surface: np.ndarray, cell: tuple[int, ...]) -> np.ndarray:
     """A surface by pixel, linear between the centres of its cells."""
     out = np.empty([count * side for count, side in zip(surface.shape, cell, strict=True)], "f4")
-    _interpolate(surface, cell, out)
+    _interpolate(surface, cell, np.empty((3, out.shape[2]), np.float32), out)
     return out

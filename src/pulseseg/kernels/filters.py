@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from pulseseg.kernels.jit import inline, kernel
+from pulseseg.kernels.jit import inline, lean_kernel
 
 SUM, MAX, MIN = range(3)  # MIN adds each tap to its pixels first
 
@@ -31,16 +31,20 @@ def _fold(
             out[x] = min(so_far[x], min(a[x], b[x]) + added)
 
 
-@kernel
+@lean_kernel
 def _filter(
-    block: np.ndarray, down: np.ndarray, across: np.ndarray, how: int, out: np.ndarray
+    block: np.ndarray,
+    down: np.ndarray,
+    across: np.ndarray,
+    how: int,
+    lines: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Filter the last two axes with symmetric taps, given from the centre outward."""
     planes, rows, columns = block.shape
     reach, one = across.size - 1, np.float32(1)
     # Two buffers take turns, as a loop that overwrites its own input is not vectorised.
-    even, odd = np.empty(columns + 2 * reach, np.float32), np.empty(columns + 2 * reach, np.float32)
-    spare = np.empty(columns, np.float32)
+    even, odd, spare = lines[0], lines[1], lines[2, :columns]
     for z in range(planes):
         for y in range(rows):
             so_far, kept = block[z, y], down[0]
@@ -69,10 +73,18 @@ def _filtered(
     if len(block) > 1 and taps[0].size > 1:
         stacked = np.empty_like(block)
         flat = (1, len(block), -1)
-        _filter(block.reshape(flat), taps[0], _UNCHANGED, how, stacked.reshape(flat))
+        _filter(
+            block.reshape(flat),
+            taps[0],
+            _UNCHANGED,
+            how,
+            np.empty((3, block[0].size), "f4"),
+            stacked.reshape(flat),
+        )
         block = stacked
     out = np.empty_like(block) if out is None else out
-    _filter(block, taps[1], taps[2], how, out)
+    lines = np.empty((3, block.shape[2] + 2 * taps[2].size), np.float32)
+    _filter(block, taps[1], taps[2], how, lines, out)
     return out
 
 
@@ -129,10 +141,10 @@ def halve_row(row: np.ndarray, out: np.ndarray, how: int) -> None:
             out[x] = max(row[2 * x], row[2 * x + 1])
 
 
-@kernel
-def _halve(block: np.ndarray, how: int, out: np.ndarray) -> None:
+@lean_kernel
+def _halve(block: np.ndarray, how: int, line: np.ndarray, out: np.ndarray) -> None:
     planes, rows, columns = block.shape
-    line, quarter = np.empty(columns + 1, np.float32), np.float32(0.25)
+    quarter = np.float32(0.25)
     for z in range(planes):
         for y in range(out.shape[1]):
             upper, lower = block[z, 2 * y], block[z, min(2 * y + 1, rows - 1)]
@@ -145,5 +157,5 @@ def halved(block: np.ndarray, how: int = SUM) -> np.ndarray:
     """The mean, or the greatest, of each 2×2 square of every plane."""
     planes, rows, columns = block.shape
     out = np.empty((planes, math.ceil(rows / 2), math.ceil(columns / 2)), np.float32)
-    _halve(block, how, out)
+    _halve(block, how, np.empty(columns + 1, np.float32), out)
     return out

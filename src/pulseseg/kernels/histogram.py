@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pulseseg.kernels.jit import kernel
+from pulseseg.kernels.jit import lean_kernel
 
 # A float's leading bits are its logarithm, near enough: 32 bins an octave from 2**-16 to 2**8.
 _DROPPED_BITS, _FIRST, _BINS = 18, (127 - 16) * 32, 24 * 32
@@ -10,7 +10,7 @@ _EDGES = (np.arange(_FIRST, _FIRST + _BINS + 1, dtype="i4") << _DROPPED_BITS).vi
 CENTRES = (_EDGES[1:] + _EDGES[:-1]) / np.float64(2)
 
 
-@kernel
+@lean_kernel
 def _tally(bits: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     for at in range(bits.size):
         slot = np.uint64(min(max((bits[at] >> _DROPPED_BITS) - _FIRST, 0), _BINS - 1))
@@ -18,10 +18,11 @@ def _tally(bits: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
         out[1, slot] += weights[at]
 
 
-def histogram(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Two rows: the count of values in each bin, and the sum of their weights."""
+def histogram(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Two rows: the count of values in each bin, and the sum of their weights, or of themselves."""
     out = np.zeros((2, _BINS))
-    _tally(values.ravel().view(np.int32), weights.ravel(), out)
+    values = values.ravel()
+    _tally(values.view(np.int32), values if weights is None else weights.ravel(), out)
     return out
 
 

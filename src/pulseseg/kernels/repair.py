@@ -1,8 +1,9 @@
-"""Replace the pixels that say nothing of the scene: hot ones, and those outside the mask."""
+"""Bring a block to float32, without the pixels that say nothing: wild ones and masked ones."""
 
 import numpy as np
 
-from pulseseg.kernels.jit import inline, kernel
+from pulseseg.kernels.coherence import median3
+from pulseseg.kernels.jit import inline, lean_kernel
 
 
 @inline
@@ -15,7 +16,7 @@ def _among_neighbours(rows: tuple, left: int, x: int, right: int) -> float:
     return min(max(row[x], low), high)
 
 
-@kernel
+@lean_kernel
 def _despeckle(block: np.ndarray, out: np.ndarray) -> None:
     planes, rows, columns = block.shape
     last_row, last = rows - 1, columns - 1
@@ -46,7 +47,7 @@ def despeckled(block: np.ndarray, multiple: tuple[int, ...] = (1, 1, 1)) -> np.n
     return out
 
 
-@kernel
+@lean_kernel
 def _fill(values: np.ndarray, distances: np.ndarray, shape: tuple) -> None:
     planes, rows, columns = shape
     strides = (rows * columns, columns, 1)
@@ -69,3 +70,25 @@ def fill_outside(block: np.ndarray, mask: np.ndarray) -> None:
     distances = np.where(mask, np.int32(0), np.int32(sum(block.shape)))
     block[~mask] = 0
     _fill(block.reshape(-1), distances.ravel(), block.shape)
+
+
+def standardised(
+    image: np.ndarray, mask: np.ndarray | None, zero: float, unit: float
+) -> np.ndarray:
+    """(gray − zero) / unit as float32, carried on from the mask's edge to the pixels outside."""
+    wide_enough = np.result_type(image, np.float32)
+    with np.errstate(invalid="ignore", over="ignore"):  # anything may lie outside the mask
+        if image.ndim == 4:
+            image = np.einsum("...c->...", image, dtype=wide_enough) / image.shape[3]
+        block = image.astype(wide_enough, order="C")
+        block -= zero
+        block *= 1 / unit
+        block = block.astype(np.float32, copy=False)
+    if mask is not None:
+        fill_outside(block, mask)
+    return block
+
+
+def repaired(block: np.ndarray, peppered: bool, cell: tuple[int, ...] = (1, 1, 1)) -> np.ndarray:
+    """The block without wild pixels, padded to whole cells."""
+    return despeckled(median3(block) if peppered else block, cell)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from pulseseg.kernels.forest import number_sets, unite
-from pulseseg.kernels.jit import kernel
+from pulseseg.kernels.jit import lean_kernel
 from pulseseg.kernels.tiles import Tile, Tiling
 
 
-@kernel
+@lean_kernel
 def _paint(starts: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
     for run in range(values.size):
         value = values[run]
@@ -20,7 +20,7 @@ def _paint(starts: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
                 out[at] = value
 
 
-@kernel
+@lean_kernel
 def _connect(starts: np.ndarray, values: np.ndarray, shape: tuple, sets: np.ndarray) -> int:
     planes, rows, columns = shape
     for back, period in ((columns, rows * columns), (rows * columns, planes * rows * columns)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pulseseg.kernels.jit import inline, kernel
+from pulseseg.kernels.jit import inline, lean_kernel
 
 SILENT, FIRED, OUTSIDE = range(3)
 # The columns of a wave's sums. Shores are counted in pixel faces.
@@ -10,11 +10,11 @@ AREA, SHORE, STRENGTH, STRONG, INSIDE_RIM, FRAME, OFF_PAGE, COLUMNS = range(8)
 
 
 @inline
-def _opposite(a: int, b: int) -> int:
+def _opposite(a: int, b: int) -> np.uint8:
     return np.uint8(np.uint8(a ^ b) == np.uint8(SILENT ^ FIRED))
 
 
-@kernel
+@lean_kernel
 def _count_faces(states: np.ndarray, corner: tuple, faces: np.ndarray) -> None:
     planes, rows, columns = states.shape
     left, width = corner[2], faces.shape[2]
@@ -35,7 +35,7 @@ def _count_faces(states: np.ndarray, corner: tuple, faces: np.ndarray) -> None:
             out[0] += _opposite(row[0], states[z, y, max(left - 1, 0)])
 
 
-@kernel
+@lean_kernel
 def _walk(
     shore: np.ndarray,
     faces: np.ndarray,
@@ -43,12 +43,12 @@ def _walk(
     geometry: tuple,
     cells: tuple,
     sums: np.ndarray,
+    last_met: np.ndarray,
     touching: np.ndarray,
 ) -> int:
     (planes, rows, columns), corner, shifts = geometry
     strengths, strong, inside_rims = cells
     strides = (rows * columns, columns, 1)
-    last_met = np.zeros(len(sums), np.int32)
     count = next_pixel = 0
     for z in range(planes):
         for y in range(rows):
@@ -100,5 +100,6 @@ def measure_shores(
     shore = np.flatnonzero(faces != 0)
     touching = np.empty((3 * shore.size, 2), np.int32)
     geometry = pieces.shape, corner, tuple(side.bit_length() - 1 for side in cell)
-    count = _walk(shore, faces.ravel(), pieces.ravel(), geometry, cells, sums, touching)
+    last_met = np.zeros(len(sums), np.int32)
+    count = _walk(shore, faces.ravel(), pieces.ravel(), geometry, cells, sums, last_met, touching)
     return touching[:count].copy()

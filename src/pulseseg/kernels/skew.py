@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pulseseg.kernels.jit import kernel
+from pulseseg.kernels.jit import lean_kernel
 
 
-@kernel
+@lean_kernel
 def _sum_powers(block: np.ndarray, surround: np.ndarray, box: tuple, sums: np.ndarray) -> None:
     top, bottom, left = box
     signed, squares, cubes = sums[0], sums[1], sums[2]

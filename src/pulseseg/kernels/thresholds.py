@@ -5,16 +5,16 @@ They work on a stack of flat float32 surfaces, one a row, named below.
 
 import numpy as np
 
-from pulseseg.kernels.jit import kernel
+from pulseseg.kernels.jit import lean_kernel
 
-PEAK, FOOT, LIGHTING, GAIN, STRENGTH, HEIGHT, SURFACES = range(7)
+PEAK, FOOT, FLOOR, LIGHTING, GAIN, STRENGTH, HEIGHT, SURFACES = range(8)
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _MOST_GAIN = np.float32(1.5)
 
 
-@kernel
-def rate_edges(surfaces: np.ndarray, slopes: np.ndarray, floor: np.ndarray, given: tuple) -> None:
+@lean_kernel
+def rate_edges(surfaces: np.ndarray, slopes: np.ndarray, given: tuple) -> None:
     """Keep the lighting above the floor, and fill in each cell's gain, height and strength.
 
     The gain falls as the lighting nears the objects' own level, which leaves them less contrast.
@@ -23,7 +23,8 @@ def rate_edges(surfaces: np.ndarray, slopes: np.ndarray, floor: np.ndarray, give
     part may at most double it, so flat ground beside an object stays weak.
     """
     fading, rising, slope_weight, peak_weight = given
-    peaks, feet, lighting = surfaces[PEAK], surfaces[FOOT], surfaces[LIGHTING]
+    peaks, feet = surfaces[PEAK], surfaces[FOOT]
+    floor, lighting = surfaces[FLOOR], surfaces[LIGHTING]
     gains, strengths, heights = surfaces[GAIN], surfaces[STRENGTH], surfaces[HEIGHT]
     for at in range(slopes.size):
         lighting[at] = max(lighting[at], floor[at])
@@ -36,22 +37,22 @@ def rate_edges(surfaces: np.ndarray, slopes: np.ndarray, floor: np.ndarray, give
         strengths[at] = step + min(step, peak_weight * heights[at])
 
 
-@kernel
+@lean_kernel
 def find_cliffs(surfaces: np.ndarray, limits: tuple, grounds: np.ndarray) -> int:
-    """Count the strong edges whose foot lies well below the lighting, and note those feet."""
+    """Count the strong edges whose foot lies well below the floor, and note those feet."""
     least_strength, least_drop = limits
-    feet, lighting = surfaces[FOOT], surfaces[LIGHTING]
+    feet, floor = surfaces[FOOT], surfaces[FLOOR]
     gains, strengths = surfaces[GAIN], surfaces[STRENGTH]
     count = 0
     for at in range(grounds.size):
-        sunk = lighting[at] - feet[at] > least_drop * gains[at]
+        sunk = floor[at] - feet[at] > least_drop * gains[at]
         cliff = sunk & (strengths[at] > least_strength)
         grounds[at] = feet[at] if cliff else np.float32(np.inf)
         count += cliff
     return count
 
 
-@kernel
+@lean_kernel
 def cast_votes(
     surfaces: np.ndarray, levels: np.ndarray, given: tuple, weights: np.ndarray, votes: np.ndarray
 ) -> None:
@@ -67,7 +68,7 @@ def cast_votes(
         votes[at] = weights[at] * contrast
 
 
-@kernel
+@lean_kernel
 def count_votes(
     surfaces: np.ndarray, weights: np.ndarray, votes: np.ndarray, given: tuple, out: np.ndarray
 ) -> None:

@@ -28,6 +28,14 @@ _SIDES_3D = (64, 128, 256)
 _LEAST_HALOS_A_SIDE = 8
 
 
+def within(box: Box, frame: Box) -> Box:
+    """The part of a box that lies in a frame, in the frame's coordinates."""
+    return tuple(
+        slice(max(span.start - of.start, 0), max(min(span.stop, of.stop) - of.start, 0))
+        for span, of in zip(box, frame, strict=True)
+    )
+
+
 @dataclass(frozen=True)
 class Tile:
     """A box of the image. `outer` is `core` with its halo, clipped to the image."""
@@ -39,10 +47,7 @@ class Tile:
     @property
     def inner(self) -> Box:
         """The core, in the coordinates of a block."""
-        return tuple(
-            slice(core.start - outer.start, core.stop - outer.start)
-            for core, outer in zip(self.core, self.outer, strict=True)
-        )
+        return within(self.core, self.outer)
 
     def seams(self, shape: Sequence[int]) -> list[tuple[int, int]]:
         """The axis and the layer, first (0) or last (-1), of each side that meets another tile."""

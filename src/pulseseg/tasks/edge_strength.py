@@ -7,28 +7,31 @@ import numpy as np
 
 from pulseseg.kernels.filters import MAX, halved
 from pulseseg.kernels.histogram import CENTRES, histogram, quantile
-from pulseseg.kernels.thresholds import HEIGHT, STRENGTH
+from pulseseg.kernels.thresholds import GAIN, HEIGHT, STRENGTH
 from pulseseg.kernels.tiles import Tile
 from pulseseg.models._scene import Scene
 from pulseseg.tasks.field import EdgeStrength, Network
 
 # Noise alone seldom reaches this many times the lower quartile of the slopes.
 _NOISE_CEILING = 5.0
-# Bounds on the firing strength, as a share of the typical one.
-_LEAST_SHARE = 0.21
-_MOST_SHARE = 0.72
-_BLOB_SHARE = 0.25
-_PER_CLUTTER = 5.5
-_SPREAD_POWER = 2.8
-_CLUTTER_POWER = 0.88
-_WEAK = 0.6
+_COARSEST_PAPER = 10  # pixels
 _SLOPE_STRIDE = 8
+# Among strokes the firing strength is a share of the typical one, between these bounds. It grows
+# with the clutter of weak edges, which is bleed-through or texture. It falls with the spread of
+# the strong ones: where strengths vary upward, they vary downward too.
+_LEAST_SHARE, _MOST_SHARE = 0.21, 0.72
+_WEAK, _PER_CLUTTER, _CLUTTER_POWER, _SPREAD_POWER = 0.6, 5.5, 0.88, 2.8
+# Among blobs nothing shows through from behind, so whatever is well clear of the noise fires.
+_BLOB_SHARE, _BLOB_OVER_NOISE = 0.25, 1.5
+_FADING_BENEFIT = 1.15  # contrast is taken to fade unless edges agree this much better without
+# Without noise to judge by, steps under this share of the range are a rounded lighting ramp.
+_ROUNDING = 0.03
 
 
 def _histograms(
     network: Network, tile: Tile, image: np.ndarray, mask: np.ndarray | None
 ) -> np.ndarray:
-    field = network.field(image, mask)
+    field = network.field(image, mask, fading=True)
     deep, high, wide = network.feeding.cell
     # Squares of 2×2 cells are about as wide as a stroke, so most of those on one hold an edge.
     steps = (deep, 2 * high, 2 * wide)
@@ -36,38 +39,62 @@ def _histograms(
         slice(span.start // step, -(-span.stop // step))
         for span, step in zip(tile.inner, steps, strict=True)
     )
-    strengths, heights = (halved(field.surfaces[k], MAX)[squares] for k in (STRENGTH, HEIGHT))
+    strengths, heights, gains = (field.surfaces[k] for k in (STRENGTH, HEIGHT, GAIN))
+    maps = [halved(cells, MAX)[squares] for cells in (strengths, heights)]
+    maps += [values * gains[:, ::2, ::2][squares] for values in maps]
     planes, *sides = tile.inner
     sample = (planes, *(slice(span.start, span.stop, _SLOPE_STRIDE) for span in sides))
     slopes = (field.activity[sample] - field.fed[sample]) * (network.edge_width / network.lift)
     if mask is not None:
         inside = mask[tile.inner][:: steps[0], :: steps[1], :: steps[2]]
-        strengths, heights, slopes = strengths[inside], heights[inside], slopes[mask[sample]]
-    return np.vstack([histogram(strengths, heights), histogram(slopes, slopes)[:1]])
+        maps, slopes = [values[inside] for values in maps], slopes[mask[sample]]
+    return np.vstack([histogram(*maps[:2]), histogram(*maps[2:]), histogram(slopes)[0]])
+
+
+def _is_only_noise(counts: np.ndarray, noise: float, *, like_paper: bool) -> bool:
+    top = quantile(counts * CENTRES**4, 0.6)
+    if not like_paper or top > 2.5 * noise:
+        return top < 1.1 * noise
+    # Paper reaches further than white noise, but in a falling tail, where objects make a hump.
+    lower, upper = np.add.reduceat(
+        counts, CENTRES[:-1].searchsorted(top * np.array([0.55, 0.83, 1.2]))
+    )[:2]
+    return top < 1.1 * noise or bool(lower > 2 * upper)
+
+
+def _ranks(counts: np.ndarray, noise: float) -> list[float]:
+    """The strength of a weak, a typical and a strong edge."""
+    energies = counts * CENTRES**2 * (noise <= CENTRES)
+    return [quantile(energies, share) for share in (0.3, 0.5, 0.85)]
+
+
+def _stroke_share(counts: np.ndarray, typical: float, strong: float) -> float:
+    weak = slice(CENTRES.searchsorted(_WEAK * typical))
+    clutter = math.sqrt(counts[weak] @ CENTRES[weak] ** 2 / max(counts[weak].sum(), 1)) / typical
+    share = (_PER_CLUTTER * clutter) ** _CLUTTER_POWER * (typical / strong) ** _SPREAD_POWER
+    return min(max(share, _LEAST_SHARE), _MOST_SHARE)
 
 
 def judge_edges(scene: Scene, network: Network) -> EdgeStrength | None:
+    """None if no edge stands clear of the noise."""
     tiles = scene.tiling.cut(network.halo(firing=False))
     parts = scene.tiling.gather(partial(_histograms, network), tiles, scene.image, scene.mask)
-    counts, heights, slopes = np.sum(parts, axis=0)
-    return _judge(counts, heights, slopes)
-
-
-def _judge(counts, heights, slopes):
-    energies = counts * CENTRES**2
-    noise = _NOISE_CEILING * quantile(slopes, 0.25)
-    if quantile(energies * CENTRES**2, 0.6) < 1.1 * noise:
+    totals = np.sum(parts, axis=0)
+    faded, plain, noise = totals[:2], totals[2:4], _NOISE_CEILING * quantile(totals[4], 0.25)
+    survey = network.feeding.survey
+    like_paper = survey.textured and survey.scale < _COARSEST_PAPER
+    if _is_only_noise(plain[0], noise, like_paper=like_paper):
         return None
-    energies[noise > CENTRES] = 0
-    typical, strong = quantile(energies, 0.5), quantile(energies, 0.85)
-    if typical == 0:
+    # Shade scales ink's contrast, but stray light only adds: take the view in which edges agree.
+    ranks = [_ranks(counts, noise) for counts, _ in (faded, plain)]
+    if min(map(min, ranks)) == 0:
         return None
-    # Even ink has nothing much weaker than its typical edge; where strengths vary upward, they
-    # vary downward too. A page that is busy everywhere has more to reject.
-    weak = CENTRES < _WEAK * typical
-    clutter = math.sqrt((counts * CENTRES**2)[weak].sum() / max(counts[weak].sum(), 1)) / typical
-    share = (_PER_CLUTTER * clutter) ** _CLUTTER_POWER * (typical / strong) ** _SPREAD_POWER
-    firing = max(noise, typical * min(max(share, _LEAST_SHARE), _MOST_SHARE))
-    usual = (typical / 1.5 < CENTRES) & (typical * 1.5 > CENTRES)
-    height = float(heights[usual].sum() / (counts * CENTRES)[usual].sum())
-    return EdgeStrength(typical, firing, min(firing, max(noise, _BLOB_SHARE * typical)), height)
+    fading = ranks[0][2] / ranks[0][0] < _FADING_BENEFIT * ranks[1][2] / ranks[1][0]
+    (counts, heights), (_, typical, strong) = (faded, ranks[0]) if fading else (plain, ranks[1])
+    usual = slice(*CENTRES.searchsorted([typical / 1.5, typical * 1.5]))
+    height = float(heights[usual].sum() / (counts[usual] @ CENTRES[usual]))
+    if survey.noise == 0 and strong * height * survey.contrast < _ROUNDING * survey.span:
+        return None
+    firing = max(noise, typical * _stroke_share(counts, typical, strong))
+    lenient = min(firing, max(_BLOB_OVER_NOISE * noise, _BLOB_SHARE * typical))
+    return EdgeStrength(typical, firing, lenient, fading, height)

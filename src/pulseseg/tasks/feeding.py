@@ -10,18 +10,18 @@ import numpy as np
 
 from pulseseg.kernels.coherence import coherent_mean, reach_of, window_of
 from pulseseg.kernels.filters import blur, gaussian_reach
+from pulseseg.kernels.repair import repaired, standardised
 from pulseseg.kernels.tiles import GRAIN
 from pulseseg.models._scene import Scene
-from pulseseg.tasks.survey import Survey, repaired, standardised
+from pulseseg.tasks.survey import Survey
 
-_LEAST_SCALE = 3.0
-_RESOLVED_SCALE = 2.24
+_LEAST_SCALE = 3.0  # windows must span a few cells, however thin the strokes
+_RESOLVED_SCALE = 2.25  # thinner strokes would be smeared by any smoothing
 _CELL = 0.25  # of the scale
-# The smoothing's σ has three parts: for the pixel grid, for the scale, and for the noise.
-_LEAST_SIGMA = 0.5
-_SIGMA_PER_SCALE = 0.083
-_SIGMA_PER_BLUR = 1.0
-_SIGMA_PER_NOISE = 2.05
+# The smoothing's σ has three parts: for the pixel grid, for the objects, and for the noise.
+_GRID_SIGMA = 0.5
+_SIGMA_PER_SCALE = 0.083  # but never more than the edges' own blur, so crisp corners stay crisp
+_SIGMA_PER_NOISE = 2.0
 _MOST_SIGMA = 5.0
 # Above this noise over contrast, neurons are fed the mean of their ε-similar neighbours.
 _NOISY = 0.15
@@ -40,7 +40,7 @@ class Feeding:
         self.resolved = min(max((survey.scale - 1) / (_RESOLVED_SCALE - 1), 0), 1)
         self._masked, flat = scene.mask is not None, scene.tiling.shape[0] == 1
         self.axes = 2 if flat else 3
-        wanted = [max(2, _CELL * survey.scale) / side for side in self.spacing]
+        wanted = [max(2, _CELL * self.scale) / side for side in self.spacing]
         cell = [min(2 ** max(0, round(math.log2(side))), GRAIN // 2) for side in wanted]
         self.cell = (1 if flat else cell[0], cell[1], cell[2])
         self._cell_sides = [count * side for count, side in zip(cell, self.spacing, strict=True)]
@@ -49,10 +49,8 @@ class Feeding:
         self._rounds = _ROUNDS if epsilon is not None or noise > _NOISY else 0
         self.epsilon = _EPSILON_PER_NOISE * survey.noise if epsilon is None else epsilon
         self._window = window_of((2 - flat, 2, 2), self.spacing, _NEIGHBOURS)
-        self.clean_sigma = math.hypot(
-            _LEAST_SIGMA * self.resolved,
-            min(_SIGMA_PER_SCALE * survey.scale, _SIGMA_PER_BLUR * survey.blur),
-        )
+        for_objects = min(_SIGMA_PER_SCALE * survey.scale, survey.blur)
+        self.clean_sigma = math.hypot(_GRID_SIGMA * self.resolved, for_objects)
         self.sigma = min(math.hypot(self.clean_sigma, _SIGMA_PER_NOISE * noise), _MOST_SIGMA)
 
     def in_pixels(self, length: float) -> list[float]:

@@ -11,34 +11,32 @@ import numpy as np
 from pulseseg.kernels import thresholds
 from pulseseg.kernels.edges import interpolated, sense
 from pulseseg.kernels.filters import blur, box_mean, dilate, erode, gaussian_reach
-from pulseseg.kernels.thresholds import FOOT, GAIN, LIGHTING, PEAK
+from pulseseg.kernels.thresholds import FLOOR, FOOT, GAIN, LIGHTING, PEAK
 from pulseseg.tasks.feeding import Feeding
 
 # Lengths, in scales.
-_LIGHTING_RADIUS = 1.6
+_LIGHTING_RADIUS = 2.0
 _PEAK_RADIUS = 0.56
 _RIM_RADIUS = 0.8
 _VOTING_SIGMA = 0.19
 _EDGE_WIDTH = 0.15
 
-_LIFT = 0.25
-_FADING = 0.86
-_RISING = 0.7
-_PEAK_WEIGHT = 0.33
-_VOTE_SHARE = 0.8
-_HIGHEST_VOTE = 0.7
-_REST_WEIGHT = 0.003
+# The gain's fall, and then rise, as the lighting crosses the headroom.
+_FADING, _RISING = 0.86, 0.7
+_PEAK_WEIGHT = 0.33  # the share of an edge's strength that comes from the peak beside it
+# People draw an outline a little outside the steepest line: a neuron's slope over this many σ is
+# added to its activity, and its threshold is this share of the contrast that was voted for.
+_LIFT, _VOTE_SHARE = 0.25, 0.8
+_HIGHEST_VOTE = 0.7  # of the peak nearby
+_FOOTING = 0.3  # the threshold is at least this share of the way up to the lowest cell nearby
+
 # In units of the strength that fires a wave, or of the contrast that goes with it.
-_WEAKEST_VOTE = 0.52
-_VOTE_RANGE = 1.8
-_FOOTING = 0.3
-_REST = 0.56
-_THIN_OFFSET = 0.2
-_OFFSET = 0.15
+_WEAKEST_VOTE, _VOTE_RANGE = 0.52, 1.8
+_REST, _REST_WEIGHT = 0.56, 0.003  # the standing vote, which decides far from any edge
+_OFFSET, _THIN_OFFSET = 0.15, 0.2  # the steepest pixel lies beside a one-pixel stroke, not on it
 _LEAST_THRESHOLD = 0.28
-_CLIFF_STRENGTH = 0.68
-_CLIFF_DROP = 1.17
-_CLIFF_TYPICAL = 0.62
+_CLIFF_STRENGTH, _CLIFF_DROP = 0.68, 0.6
+_CLIFF_TYPICAL = 0.62  # for cliffs, that unit is at least this share of a typical edge
 
 
 def _float32(*constants: float) -> tuple:
@@ -66,6 +64,7 @@ class EdgeStrength:
     typical: float
     firing: float  # what a wave's outline must reach
     lenient: float  # the same among blobs, where nothing shows through from behind
+    fading: bool  # whether contrast shrinks as the lighting nears the objects' level
     height: float  # a typical object's contrast over its edge's strength
 
 
@@ -83,8 +82,7 @@ class Network:
         self.lift = _LIFT * feeding.clean_sigma
         # A blurred step's height over its slope.
         self.edge_width = math.sqrt(2 * math.pi) * math.hypot(feeding.sigma, _EDGE_WIDTH * scale)
-        fading = _FADING * survey.contrast / survey.headroom
-        self._rating = _float32(fading, _RISING, (1 - _PEAK_WEIGHT) * self.edge_width, _PEAK_WEIGHT)
+        self._fading = _FADING * survey.contrast / survey.headroom
 
     def halo(self, *, firing: bool) -> list[int]:
         """How far `field`, and then `fire`, look."""
@@ -96,17 +94,19 @@ class Network:
             cells.append(reach)
         return self.feeding.halo(cells)
 
-    def field(self, image: np.ndarray, mask: np.ndarray | None) -> Field:
+    def field(self, image: np.ndarray, mask: np.ndarray | None, *, fading: bool) -> Field:
         feeding = self.feeding
         fed = feeding.feed(image, mask)
         activity, (means, slopes, levels) = sense(fed, feeding.cell, feeding.spacing, self.lift)
         field = Field(fed, activity, levels, np.empty((thresholds.SURFACES, *means.shape), "f4"))
         # The image less everything narrower than the window.
-        floor = dilate(erode(means, self._lighting), self._lighting)
+        floor = dilate(erode(means, self._lighting), self._lighting, field.surfaces[FLOOR])
         box_mean(floor, self._evening, field.surfaces[LIGHTING])
         dilate(means, self._peak, field.surfaces[PEAK])
         erode(means, self._peak, field.surfaces[FOOT])
-        thresholds.rate_edges(field.rows, slopes.ravel(), floor.ravel(), self._rating)
+        per_slope = (1 - _PEAK_WEIGHT) * self.edge_width
+        given = _float32(self._fading * fading, _RISING, per_slope, _PEAK_WEIGHT)
+        thresholds.rate_edges(field.rows, slopes.ravel(), given)
         return field
 
     def _light_rims(self, field: Field, edges: EdgeStrength) -> np.ndarray:
@@ -138,7 +138,9 @@ class Network:
                 _LEAST_THRESHOLD,
             )
         )
-        given = _float32(_VOTE_SHARE, _REST_WEIGHT, *bounds, _FOOTING)
+        # Blur that was added against noise is no reason to draw further out.
+        share = 1 - (1 - _VOTE_SHARE) * self.feeding.clean_sigma / self.feeding.sigma
+        given = _float32(share, _REST_WEIGHT, *bounds, _FOOTING)
         thresholds.count_votes(field.rows, weights, votes, given, surface.ravel())
         return field.activity > interpolated(surface, self.feeding.cell), inside_rims
 

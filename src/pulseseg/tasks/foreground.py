@@ -21,7 +21,7 @@ Estimates = dict[str, float | str]
 _POLARITIES = {"auto": None, "bright": True, "dark": False}
 # A blank page that fills less of the image is itself the object.
 _LEAST_BLANK_PAGE = 0.6
-_WORTH_REPEATING = 1.4
+_WORTH_REPEATING = 1.25  # a smaller fall in the firing strength changes next to nothing
 
 
 def foreground(
@@ -104,15 +104,17 @@ def _nothing(tile: Tile) -> bool:
 def _fire_unlinked(
     network: Network, edges: EdgeStrength, tile: Tile, image: np.ndarray, mask: np.ndarray | None
 ) -> np.ndarray:
-    fired = network.fire_unlinked(network.field(image, mask), edges)[tile.inner]
+    fired = network.fire_unlinked(network.field(image, mask, fading=edges.fading), edges)[
+        tile.inner
+    ]
     return fired if mask is None else fired & mask[tile.inner]
 
 
 def _tune(scene: Scene, given: _Given) -> tuple[Network, EdgeStrength, Box | None] | None:
     """The network for a scene, the strength of its edges, and its page. None if it is blank."""
     look = partial(survey_scene, bright=given.bright, scale=given.scale, noise=given.noise)
-    candidates = [(scene, look(scene))]
-    page = candidates[0][1] and candidates[0][1].page
+    whole = look(scene)
+    candidates, page = [(scene, whole)], whole.page if whole else None
     if page:
         part = scene.part(page)
         if math.prod(part.tiling.shape) > _LEAST_BLANK_PAGE * math.prod(scene.tiling.shape):

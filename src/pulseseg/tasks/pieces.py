@@ -9,7 +9,7 @@ from pulseseg.kernels.filters import dilate
 from pulseseg.kernels.runs import Runs, runs_of
 from pulseseg.kernels.shores import AREA, COLUMNS, FRAME, OFF_PAGE, OUTSIDE, measure_shores
 from pulseseg.kernels.thresholds import STRENGTH
-from pulseseg.kernels.tiles import Box, Tile
+from pulseseg.kernels.tiles import Box, Tile, within
 from pulseseg.tasks.field import EdgeStrength, Network
 
 _STRONG_SHORE = 0.8  # of the firing strength
@@ -25,6 +25,11 @@ class Pieces:
     faces: dict[tuple[int, int], np.ndarray]  # the pieces on each of `Tile.seams`
 
 
+def _areas_on_page(pieces: np.ndarray, count: int, tile: Tile, page: Box) -> np.ndarray:
+    on_page = pieces[within(page, tile.core)]
+    return runs_of(on_page).areas(count) if on_page.size else np.zeros(count)
+
+
 def find_pieces(
     network: Network,
     edges: EdgeStrength,
@@ -34,7 +39,7 @@ def find_pieces(
     image: np.ndarray,
     mask: np.ndarray | None,
 ) -> tuple[Pieces, Runs]:
-    field = network.field(image, mask)
+    field = network.field(image, mask, fading=edges.fading)
     above, inside_rims = network.fire(field, edges)
     states = above.view(np.uint8)
     block = tuple(slice(length) for length in image.shape[:3])
@@ -50,16 +55,7 @@ def find_pieces(
     sums = np.zeros((count, COLUMNS))
     sums[:, AREA] = numbered.areas(count)
     if page:
-        on_page = tuple(
-            slice(max(span.start - core.start, 0), max(span.stop - core.start, 0))
-            for span, core in zip(page, tile.core, strict=True)
-        )
-        if pieces[on_page].shape != pieces.shape:
-            sums[:, OFF_PAGE] = (
-                sums[:, AREA] - runs_of(pieces[on_page]).areas(count)
-                if pieces[on_page].size
-                else sums[:, AREA]
-            )
+        sums[:, OFF_PAGE] = sums[:, AREA] - _areas_on_page(pieces, count, tile, page)
     corner = tuple(span.start for span in tile.inner)
     by_cell = field.surfaces[STRENGTH], np.float32(_STRONG_SHORE * edges.firing), inside_rims
     touching = measure_shores(states, pieces, corner, network.feeding.cell, by_cell, sums)

@@ -19,8 +19,8 @@ _DEEPEST = 1.6
 _DEPTH_SIGMA = 0.34
 _DEPTH_AT_SHORE = 0.14
 _GRAY_SIGMA = 0.19
-_GRAY_RADIUS = 1.0
-_LEAST_AREA = 0.54
+_GRAY_RADIUS = 0.74
+_LEAST_AREA = 0.54  # in square radii, or cubic ones
 # Gray differences well below this many contrasts hardly dent the height.
 _GRAY_SOFTENING = 0.5
 _GRAY_POWER = 0.7
@@ -78,8 +78,8 @@ def _compete(
     mask: np.ndarray | None,
     fired: np.ndarray,
 ) -> tuple[_Part, Runs]:
-    heights = relief.heights(image, mask, fired)[tile.inner]
-    basins = find_basins(heights)
+    heights = relief.heights(image, mask, fired)
+    basins, heights = find_basins(heights, tile.inner), heights[tile.inner]
     runs = runs_of(basins.labels)
     places = [place + span.start for place, span in zip(basins.firsts, tile.core, strict=True)]
     firsts = np.ravel_multi_index(places, shape, mode="clip")
