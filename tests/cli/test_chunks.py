@@ -132,8 +132,8 @@ def test_progress(pulseseg, store, monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
-def test_an_interrupted_run_leaves_no_store(pulseseg, name):
+@pytest.mark.parametrize("names", ["SIGINT", "SIGINT SIGTERM", "SIGKILL"])
+def test_an_interrupted_run_leaves_no_store(pulseseg, names):
     np.save("a.npy", np.stack([IMAGE] * 20))
     line = "objects a.npy -o out/b.zarr --axes TYX --chunked"
     process = subprocess.Popen(
@@ -145,9 +145,11 @@ def test_an_interrupted_run_leaves_no_store(pulseseg, name):
     while not any(Path("out").glob(".*/b.zarr/0/c/*")):
         assert process.poll() is None
         time.sleep(0.001)
-    process.send_signal(getattr(signal, name))
+    for name in names.split():
+        process.send_signal(getattr(signal, name))
+        time.sleep(0.05)
     assert "Traceback" not in process.communicate()[1] and process.returncode
-    if name == "SIGINT":
+    if names != "SIGKILL":
         assert not listing("out")
     else:
         (draft,) = Path("out").glob("*/b.zarr")

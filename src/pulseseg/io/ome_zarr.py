@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 import zarr
-from zarr.codecs import BloscCodec
+from zarr.codecs import ZstdCodec
 
 from pulseseg.io import ngff
 from pulseseg.io.stack import Contents, Stack, UnreadableError, axes_of_array
 
 _CHUNKS = {2: (1024, 1024), 3: (64, 128, 128)}
 _COARSEST_SIDE = 1024
-_CODEC = BloscCodec(cname="zstd", clevel=1, shuffle="shuffle")
+_CODEC = ZstdCodec(level=1)  # on labels, twice as fast as Blosc with it, and half the size
 
 
 def _image_in(group: Any, path: Path) -> zarr.Group:

@@ -132,11 +132,17 @@ def abandon_drafts() -> None:
     """Remove what is half written and let no other thread start more. The process must exit."""
     _lock.acquire()
     for folder in _unfinished:
-        # A store's writers make their folders again, unless a file is in the way.
+        # A second signal may start this again at any line, so each step can be repeated.
+        aside = Path(f"{folder}-")
         with suppress(OSError):
-            aside = folder.rename(f"{folder}-")
-            folder.touch()
-            shutil.rmtree(aside, ignore_errors=True)
-            time.sleep(_SECONDS_FOR_WRITERS)
+            if any(map(Path.is_dir, folder.iterdir())):
+                # A store's writers make their folders again, unless a file is in the way.
+                folder.rename(aside)
+                folder.touch()
+                time.sleep(_SECONDS_FOR_WRITERS)
+        shutil.rmtree(aside, ignore_errors=True)
+        with suppress(OSError):
             folder.unlink()
-        shutil.rmtree(folder, ignore_errors=True)
+        # A second pass takes a file that a writer made during the first.
+        for _ in range(2):
+            shutil.rmtree(folder, ignore_errors=True)

@@ -24,7 +24,7 @@ from pulseseg.tiled.packing import packed
 from pulseseg.tiled.running import gathered, task_on
 
 # In pixels. A step takes some tens of bytes for each one of a tile with its halo.
-_LARGEST_TILE = 2**24
+_LARGEST_TILE = 288**3
 _LARGEST_BATCH = 2**24
 
 
