@@ -24,10 +24,9 @@ from pulseseg.kernels.inspiring import (
     find_similar,
     groups_in,
 )
-from pulseseg.kernels.jit import inline
+from pulseseg.kernels.jit import inline, lean_kernel
 from pulseseg.kernels.lanes import (
     LANES,
-    lane_kernel,
     load,
     lowest_bit,
     store,
@@ -73,7 +72,7 @@ class _Batch(NamedTuple):
     factors: np.ndarray  # NIF
 
 
-@lane_kernel
+@lean_kernel
 def _open_cells(field: _Field, inside: np.ndarray, first: int, last: int) -> None:
     window, stimulus, status = field.window, field.stimulus, field.status
     for word in range(first, last):
@@ -186,7 +185,7 @@ def _spread(field: _Field, runs: int, threshold: float, joining: int, batch: _Ba
         substep += 1
 
 
-@lane_kernel
+@lean_kernel
 def _step(field: _Field, threshold: float, frame: np.ndarray, batch: _Batch) -> None:
     window, _, stimulus, status, coherent, _, joined = field
     joining = 0

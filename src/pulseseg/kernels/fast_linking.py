@@ -13,11 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from pulseseg.kernels.jit import inline
+from pulseseg.kernels.jit import inline, lean_kernel
 from pulseseg.kernels.lanes import (
     LANES,
     flip_bits,
-    lane_kernel,
     load,
     load_like,
     lowest_bit,
@@ -148,7 +147,7 @@ def _lower_needs(front: _Front, run: int, bursts: np.ndarray, hits: np.ndarray) 
     return count
 
 
-@lane_kernel
+@lean_kernel
 def _spread(
     front: _Front, frame: np.ndarray, lists: _Lists, first: int, fresh: int, last: int
 ) -> None:

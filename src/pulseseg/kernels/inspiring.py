@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pulseseg.kernels.jit import inline
-from pulseseg.kernels.lanes import LANES, bit_count, lane_kernel, load, lowest_bit, without_lowest
+from pulseseg.kernels.jit import inline, lean_kernel
+from pulseseg.kernels.lanes import LANES, bit_count, load, lowest_bit, without_lowest
 from pulseseg.kernels.strip import Strip, aligned
 from pulseseg.kernels.synapses import patterns
 
@@ -139,7 +139,7 @@ def dispersion_factor(window: Window, runs: int, members: np.ndarray, count: int
     return window.spread * (count * count * (count - 1)) / (2 * pairs * radii)
 
 
-@lane_kernel
+@lean_kernel
 def map_factors(
     window: Window,
     stimulus: np.ndarray,

@@ -14,22 +14,12 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from pulseseg.kernels.jit import inline, kernel
+from pulseseg.kernels.jit import inline
 
 intrinsic: Any = extending.intrinsic
 
 LANES = 64
 _WORD = ir.IntType(LANES)
-
-
-def lane_kernel(function: Callable[..., Any]) -> Any:
-    """A kernel that allocates nothing, and so need not count references to its arrays.
-
-    Numba would otherwise count them, atomically, at each call of a helper in an inner loop.
-    """
-    compiled = kernel(function)
-    compiled.targetoptions["_nrt"] = False
-    return compiled
 
 
 class Lanes(types.Type):

@@ -13,10 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pulseseg.kernels.jit import inline
+from pulseseg.kernels.jit import inline, lean_kernel
 from pulseseg.kernels.lanes import (
     LANES,
-    lane_kernel,
     load,
     load_like,
     lowest_bit,
@@ -80,7 +79,7 @@ def specialised(template: Any, neuron: Neuron) -> Any:
     function, code = FunctionType(template.__code__, names), neuron.__code__
     checksum = zlib.crc32(repr((code.co_code, code.co_consts, code.co_names)).encode())
     function.__qualname__ = f"{template.__name__}_{checksum:08x}"
-    return lane_kernel(function)
+    return lean_kernel(function)
 
 
 def _sweep(

@@ -4,14 +4,15 @@ import math
 
 import numpy as np
 
-from pulseseg.kernels.lanes import LANES, bit_count, lane_kernel, load, store, total, where
+from pulseseg.kernels.jit import lean_kernel
+from pulseseg.kernels.lanes import LANES, bit_count, load, store, total, where
 from pulseseg.kernels.strip import Strip
 from pulseseg.kernels.threads import run_all
 
 LEVELS = 256
 
 
-@lane_kernel
+@lean_kernel
 def tally_steps(frames: np.ndarray, out: np.ndarray, counting: bool, first: int, last: int) -> None:
     """Write each cell's number of pulses or, unless `counting`, the step of its first."""
     for word in range(first, last):
@@ -27,7 +28,7 @@ def tally_steps(frames: np.ndarray, out: np.ndarray, counting: bool, first: int,
                     store(out, word * LANES, where(pulses, step, tally))
 
 
-@lane_kernel
+@lean_kernel
 def sum_under(frames: np.ndarray, stimulus: np.ndarray, sums: np.ndarray) -> None:
     """Add to `sums` the stimulus under each frame."""
     for word in range(frames.shape[1]):
@@ -37,7 +38,7 @@ def sum_under(frames: np.ndarray, stimulus: np.ndarray, sums: np.ndarray) -> Non
                 sums[step] += total(where(frames[step, word], values, 0))
 
 
-@lane_kernel
+@lean_kernel
 def _survey(
     stimulus: np.ndarray,
     inside: np.ndarray,
@@ -61,7 +62,7 @@ def _survey(
         counts[0, 0] -= bit_count(~inside[word])
 
 
-@lane_kernel
+@lean_kernel
 def _raise_peaks(stimulus: np.ndarray, limit: float, out: np.ndarray) -> None:
     peaks = where(0, 0, 0)
     for at in range(0, len(stimulus), LANES):
