@@ -1,4 +1,4 @@
-"""The connected patches of a class image, found run by run on tiles and joined across them.
+"""The connected patches of a class image and their borders, found on tiles and joined across them.
 
 Classes are whole numbers; a negative one is outside the mask. Pixels connect through faces.
 """
@@ -9,124 +9,82 @@ from typing import Any
 
 import numpy as np
 
-from pulseseg.kernels.forest import linked_sets, number_sets, unite
+from pulseseg.kernels.forest import linked_sets
 from pulseseg.kernels.graph import Borders
-from pulseseg.kernels.jit import inline, kernel
-from pulseseg.kernels.runs import Runs, neighbouring_tiles, runs_of
+from pulseseg.kernels.jit import lean_kernel
+from pulseseg.kernels.runs import Runs, neighbouring_tiles, paint_runs, runs_of
 from pulseseg.kernels.tiles import Tile, Tiling
 
 
-@inline
-def _meet(
-    kinds: np.ndarray, sets: np.ndarray, contacts: np.ndarray, count: int, meeting: tuple
+@lean_kernel
+def _list_contacts(
+    starts: np.ndarray, pieces: np.ndarray, shape: tuple, ends: np.ndarray, lengths: np.ndarray
 ) -> int:
-    one, other, length = meeting
-    if kinds[one] == kinds[other]:
-        unite(sets, one, other)
-    elif length > 0 and min(kinds[one], kinds[other]) >= 0:
-        contacts[count, 0], contacts[count, 1], contacts[count, 2] = one, other, length
-        count += 1
+    """List the runs of two pieces that touch. Each pair is written, and kept only if it counts."""
+    planes, rows, columns = shape
+    count = row_end = 0
+    for run in range(pieces.size):
+        ends[count, 0], ends[count, 1], lengths[count, 0] = pieces[run - 1], pieces[run], 1
+        count += starts[run] != row_end
+        row_end += columns * (starts[run] == row_end)
+    for back, period in ((columns, rows * columns), (rows * columns, planes * rows * columns)):
+        run = 0
+        for first in range(0, planes * rows * columns, period):
+            other, at = run, first + back
+            while starts[run] < at:
+                run += 1
+            while at < first + period:
+                end, other_end = starts[run + 1], starts[other + 1] + back
+                ends[count, 0], ends[count, 1] = pieces[other], pieces[run]
+                lengths[count, 0], at = min(end, other_end) - at, min(end, other_end)
+                count += pieces[other] != pieces[run]
+                run += end == at
+                other += other_end == at
     return count
 
 
-@kernel
-def _join_runs(
-    runs: np.ndarray,
-    row_starts: np.ndarray,
-    kinds: np.ndarray,
-    shape: tuple,
-    halo: tuple,
-    sets: np.ndarray,
-    contacts: np.ndarray,
-) -> tuple[int, int]:
-    """Number the runs' patches, and list where core pixels meet other classes before them."""
-    _, rows, columns = shape
-    count = 0
-    for row in range(row_starts.size - 1):
-        in_core = np.int64(row // rows >= halo[0] and row % rows >= halo[1])
-        for run in range(row_starts[row] + 1, row_starts[row + 1]):
-            count = _meet(kinds, sets, contacts, count, (run - 1, run, in_core))
-        for axis in range(2):
-            if (row % rows if axis else row // rows) == 0:
-                continue
-            back = 1 if axis else rows
-            run, other = int(row_starts[row]), int(row_starts[row - back])
-            at = row * columns + halo[2]
-            while run < row_starts[row + 1]:
-                end, other_end = runs[run + 1], runs[other + 1] + back * columns
-                stop = min(end, other_end)
-                count = _meet(kinds, sets, contacts, count, (other, run, in_core * (stop - at)))
-                at = stop
-                run += end == stop
-                other += other_end == stop
-    return number_sets(sets), count
-
-
 @dataclass(frozen=True)
-class _Piecework:
-    """One tile's patches. Its block keeps one layer of the tile before it along each axis."""
+class _Part:
+    """One tile's pieces of patches, and of what lies outside the mask."""
 
-    runs: np.ndarray
-    kinds: np.ndarray
-    pieces: np.ndarray
-    count: int
-    contacts: np.ndarray
-    block: np.ndarray
-    halo: tuple[int, ...]
+    classes: np.ndarray
+    sizes: np.ndarray
+    firsts: np.ndarray  # flat indices in the whole image
+    borders: Borders
+    faces: dict[tuple[int, int], Runs]  # the pieces on each of `Tile.seams`
 
 
-def _piecework(tile: Tile, classes: np.ndarray) -> _Piecework:
-    block = np.ascontiguousarray(classes[tuple(slice(inner.stop) for inner in tile.inner)])
-    halo = tuple(inner.start for inner in tile.inner)
-    found = runs_of(block)
-    runs, kinds = found.starts, found.values
-    row_starts = np.searchsorted(runs, np.arange(0, block.size + 1, block.shape[2], dtype="i4"))
-    pieces = np.arange(kinds.size, dtype=np.int32)
-    contacts = np.empty((5 * kinds.size, 3), np.int32)
-    count, met = _join_runs(runs, row_starts, kinds, block.shape, halo, pieces, contacts)
-    return _Piecework(runs, kinds, pieces, count, contacts[:met], block, halo)
+def _describe(shape: tuple[int, ...], tile: Tile, classes: np.ndarray) -> tuple[_Part, Runs]:
+    runs = runs_of(classes)
+    pieces, count = runs.connected()
+    first_runs = np.empty(count, np.intp)
+    first_runs[pieces.values[::-1]] = np.arange(runs.values.size)[::-1]
+    places = np.unravel_index(runs.starts[first_runs], classes.shape)
+    places = tuple(place + span.start for place, span in zip(places, tile.core, strict=True))
+
+    room = 5 * runs.values.size  # along a row, and at most twice as many along each other axis
+    ends, lengths = np.empty((room, 2), np.int32), np.empty((room, 1))
+    listed = _list_contacts(pieces.starts, pieces.values, classes.shape, ends, lengths)
+    borders = Borders(ends[:listed], lengths[:listed]).between(np.arange(count), count)
+    faces = {}
+    if seams := tile.seams(shape):
+        painted = pieces.paint()
+        faces = {(axis, end): runs_of(painted.take(end, axis)[None]) for axis, end in seams}
+    firsts = np.ravel_multi_index(places, shape)
+    return _Part(runs.values[first_runs], pieces.areas(count), firsts, borders, faces), pieces
 
 
-def _seam(work: _Piecework, axis: int, layer: int) -> np.ndarray:
-    """The pieces on one layer of the block, leaving out pixels that repeat the one before."""
-    spans = [range(*ends) for ends in zip(work.halo, work.block.shape, strict=True)]
-    spans[axis] = range(layer, layer + 1)
-    at = np.ravel_multi_index(np.ix_(*spans), work.block.shape).squeeze(axis)
-    kinds = work.block.ravel()[at]
-    new = (np.diff(kinds, prepend=-1) != 0) & (kinds >= 0)
-    return work.pieces[np.searchsorted(work.runs, at[new], side="right") - 1]
-
-
-def _describe(shape: tuple[int, ...], tile: Tile, classes: np.ndarray) -> tuple:
-    work = _piecework(tile, classes)
-    starts, lengths = work.runs[:-1], np.diff(work.runs)
-    _, rows, columns = work.block.shape
-    in_core = starts >= work.halo[0] * rows * columns
-    if work.halo[1]:
-        in_core &= starts % (rows * columns) >= columns
-    if work.halo[2]:
-        lengths -= starts % columns == 0
-    sizes = np.bincount(work.pieces, lengths * (in_core & (work.kinds >= 0)), work.count)
-    first_runs = np.empty(work.count, np.int64)
-    first_runs[work.pieces[::-1]] = np.arange(starts.size)[::-1]
-    places = np.unravel_index(starts[first_runs], work.block.shape)
-    firsts = np.ravel_multi_index(
-        [place + outer.start for place, outer in zip(places, tile.outer, strict=True)], shape
-    )
-    borders = Borders(work.contacts[:, :2].copy(), work.contacts[:, 2:].astype(np.float64))
-    before = {axis: _seam(work, axis, 0) for axis in range(3) if work.halo[axis]}
-    after = {
-        axis: _seam(work, axis, work.block.shape[axis] - 1)
-        for axis in range(3)
-        if tile.core[axis].stop < shape[axis]
-    }
-    borders = borders.between(work.pieces, work.count)
-    return sizes, work.kinds[first_runs], firsts, borders, before, after
-
-
-def _paint(tile: Tile, classes: np.ndarray, values: np.ndarray) -> np.ndarray:
-    work = _piecework(tile, classes)
-    return Runs(work.block.shape, work.runs, work.pieces).paint(values)[tile.inner]
+def _all_borders(tiles: list[Tile], parts: tuple[_Part, ...], offsets: np.ndarray) -> Borders:
+    """Where any two pieces touch, within tiles and across their seams."""
+    ends = [part.borders.ends + offset for part, offset in zip(parts, offsets, strict=False)]
+    lengths = [part.borders.sums for part in parts]
+    for before, after, axis in neighbouring_tiles(tiles):
+        faces = parts[before].faces[axis, -1], parts[after].faces[axis, 0]
+        cuts = np.union1d(faces[0].starts, faces[1].starts)
+        pairs = [face.values[face.starts.searchsorted(cuts[:-1], "right") - 1] for face in faces]
+        ends.append(np.column_stack(pairs) + offsets[[before, after]])
+        lengths.append(np.diff(cuts)[:, None])
+    return Borders(np.vstack(ends), np.vstack(lengths))
 
 
 @dataclass(frozen=True)
@@ -137,42 +95,45 @@ class Patches:
     sizes: np.ndarray
     borders: Borders
     _tiling: Tiling
-    _image: Any
+    _runs: tuple[Runs, ...]
     _of_pieces: list[np.ndarray]  # for each tile, its pieces' patches; -1 outside the mask
 
     def paint(self, values: np.ndarray) -> Any:
         """The int32 image with each patch's value, and 0 outside the mask."""
         table = np.append(values, 0).astype(np.int32)
-        each = [table[patches] for patches in self._of_pieces]
-        return self._tiling.paint(_paint, self._tiling.cut(1), self._image, dtype="i4", each=each)
+        tables = [table[patches] for patches in self._of_pieces]
+        return paint_runs(self._tiling, self._tiling.cut(), self._runs, tables)
 
 
 def find_patches(tiling: Tiling, classes: Any) -> Patches:
     """The patches of a (plane, row, column) class image. They do not depend on the tiles."""
-    tiles = tiling.cut(1)
-    parts = tiling.gather(partial(_describe, tiling.shape), tiles, classes)
-    sizes, kinds, firsts, borders, before, after = zip(*parts, strict=True)
-    offsets = np.cumsum([0, *map(len, sizes)], dtype=np.int32)
-    links = [np.empty((2, 0), np.int32)]
-    for one, other, axis in neighbouring_tiles(tiles):
-        links.append(
-            np.stack([after[one][axis] + offsets[one], before[other][axis] + offsets[other]])
-        )
-    sets, count = linked_sets(int(offsets[-1]), *np.hstack(links))
+    tiles = tiling.cut()
+    parts, runs = zip(*tiling.gather(partial(_describe, tiling.shape), tiles, classes), strict=True)
+    offsets = np.cumsum([0, *(part.sizes.size for part in parts)], dtype=np.int32)
+    kinds, sizes, firsts = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in ("classes", "sizes", "firsts")
+    )
+    borders = _all_borders(tiles, parts, offsets)
+    ones, others = kinds[borders.ends.T]
+    sets, count = linked_sets(kinds.size, *borders.ends[ones == others].T)
 
-    set_sizes = np.bincount(sets, np.concatenate(sizes), count).astype(np.int64)
     set_kinds, set_firsts = np.empty(count, np.int32), np.full(count, np.iinfo(np.int64).max)
-    set_kinds[sets] = np.concatenate(kinds)
-    np.minimum.at(set_firsts, sets, np.concatenate(firsts))
-    # Sets without a size lie outside the mask, or in the corner of a halo.
-    order = np.flatnonzero(set_sizes)
+    set_kinds[sets] = kinds
+    np.minimum.at(set_firsts, sets, firsts)
+    order = np.flatnonzero(set_kinds >= 0)
     order = order[np.argsort(set_firsts[order])]
     numbers = np.full(count, -1, np.int32)
     numbers[order] = np.arange(order.size)
     patches = numbers[sets]
-    joined = Borders(
-        np.vstack([part.ends + offset for part, offset in zip(borders, offsets, strict=False)]),
-        np.vstack([part.sums for part in borders]),
-    ).between(patches, order.size)
-    of_pieces = np.split(patches, offsets[1:-1])
-    return Patches(set_kinds[order], set_sizes[order], joined, tiling, classes, of_pieces)
+    if order.size < count:
+        inside = np.minimum(ones, others) >= 0
+        borders = Borders(borders.ends[inside], borders.sums[inside])
+    return Patches(
+        set_kinds[order],
+        np.bincount(sets, sizes, count)[order].astype(np.int64),
+        borders.between(patches, order.size),
+        tiling,
+        runs,
+        np.split(patches, offsets[1:-1]),
+    )
