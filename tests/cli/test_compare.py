@@ -76,3 +76,10 @@ def test_a_truth_of_another_shape_is_refused(tmp_path, monkeypatch, capsys):
     np.save("truth.npy", LABELS[1:])
     assert run(["compare", "in.npy", "--truth", "truth.npy", "-o", "sheet.png"]) == 1
     assert "truth's shape" in capsys.readouterr().err and not (tmp_path / "sheet.png").exists()
+
+
+def test_a_given_polarity_holds_when_foreground_finds_nothing(scores):
+    noise = np.random.default_rng(0).normal(size=(64, 64))
+    assert not pulseseg.foreground(noise, polarity="dark").any()
+    found = scores(noise, noise < -1, "--polarity", "dark", "--threshold", "-1")
+    assert found["threshold"] == ("F", 1)

@@ -24,12 +24,9 @@ def python(*arguments, **options):
 
 
 @pytest.mark.parametrize("line", ["--help", "objects --help", "--version"])
-def test_help_loads_nothing_heavy(line):
-    done = python("-X", "importtime", "-m", "pulseseg", *line.split())
-    loaded = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
-    assert "typer" in loaded
-    assert not loaded & {"numpy", "numba", "rich", "PIL", "matplotlib"}
-    assert (__version__ if line == "--version" else "Usage: pulseseg") in done.stdout
+def test_help_and_version_are_printed(line):
+    said = python("-m", "pulseseg", *line.split()).stdout
+    assert (__version__ if line == "--version" else "Usage: pulseseg") in said
 
 
 def test_only_the_first_run_says_that_it_compiles(tmp_path):

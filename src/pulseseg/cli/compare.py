@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option, echo
 
+from pulseseg.cli.console import say
 from pulseseg.cli.model_options import Plane, file_option
 from pulseseg.cli.options import Axes, Channel, Input, Mask, Overwrite, Spacing, read_input
 
@@ -90,16 +91,15 @@ def compare(
         options |= {"polarity": polarity} if chosen == "objects" else {}
         ours = getattr(pulseseg, chosen)(picture.pixels, **options)
     scene = scene_of(picture.gray(), **where)
-    others = Baselines(scene, chosen, dark=estimates.get("polarity") == "dark")
+    others = Baselines(scene, chosen, dark=estimates.get("polarity", polarity) == "dark")
     enclosed, edges = others.gaussian_edges(sigma)
     level = None if threshold is None else picture.seen((threshold,))[0]
+    cut = "Otsu's threshold" if threshold is None else f"threshold {threshold:g}"
     answers = {
         f"pulseseg {chosen}": ours,
         "NIPCNN": others.nipcnn(epsilon),
         f"fast linking, beta {beta:g}": others.fast_linking(beta),
-        "Otsu's threshold" if level is None else f"threshold {threshold:g}": others.threshold(
-            level
-        ),
+        cut: others.threshold(level),
         f"Gaussian edges, sigma {sigma:g}": enclosed,
     }
 
@@ -119,3 +119,4 @@ def compare(
     plain = np.asarray(backdrop(picture.pixels[shown], picture.channel_axis))
     sheet = result_sheet(plain, {name: panel[shown] for name, panel in panels.items()})
     files.other(output, lambda draft: sheet.savefig(draft, dpi=150))
+    say(f"{input}: {len(answers)} methods compared, saved as {output}")

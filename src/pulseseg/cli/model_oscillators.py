@@ -59,10 +59,9 @@ def multiscale(
 
     from pulseseg import models, viz
     from pulseseg.cli.model_files import PLOTS, Files
-    from pulseseg.models._colour import gray_of
 
     picture = read_input(input, channel=channel, axes=axes, mask=mask)
-    files, gray = Files(picture, overwrite), gray_of(picture.pixels, picture.channel_axis)
+    files, gray = Files(picture, overwrite), picture.gray()
     files.check([input, mask], arrays=[output, classes], others=[(convergence, PLOTS)])
     options = _given(radius=radius, eta=eta, gamma=gamma, beta=beta, psi=psi, max_steps=max_steps)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
@@ -125,7 +124,6 @@ def oscillate(
     import pulseseg
     from pulseseg import models, viz
     from pulseseg.cli.model_files import PLOTS, Files
-    from pulseseg.models._colour import gray_of
     from pulseseg.viz.animation import MOST_REGIONS
 
     if denoise and convergence:
@@ -136,7 +134,7 @@ def oscillate(
     others = [(gif, (".gif",)), (plot, PLOTS), (traces, PLOTS), (convergence, PLOTS)]
     files.check([input, mask], arrays=[output], frames=frames, others=others)
 
-    gray = gray_of(picture.pixels, picture.channel_axis)
+    gray = picture.gray()
     options: dict[str, Any] = {"mask": picture.mask, "in_range": range_of(picture, in_range)}
     if denoise:
         where = {**options, "spacing": picture.spacing}

@@ -65,14 +65,13 @@ def _run(
 ) -> None:
     from pulseseg import models, viz
     from pulseseg.cli.model_files import PLOTS, Files
-    from pulseseg.models._colour import gray_of
 
     picture = read_input(input, channel=channel, axes=axes, mask=mask, spacing=spacing)
     files, (output, gif) = Files(picture, overwrite, plane), split_gif(output, gif)
     others = [(gif, (".gif",)), (plot, PLOTS), *((at, (".csv", *PLOTS)) for at in signature or ())]
     files.check([input, mask], arrays=[output, counts, best_frame], frames=frames, others=others)
     pulses = getattr(models, model)(
-        gray_of(picture.pixels, picture.channel_axis),
+        picture.gray(),
         mask=picture.mask,
         spacing=picture.spacing,
         in_range=range_of(picture, in_range),

@@ -60,7 +60,7 @@ Polarity = Annotated[
 ]
 Scale = Annotated[
     float | None,
-    Option(metavar="LENGTH", help="The width of strokes or objects.  [default: estimated]"),
+    Option(metavar="LENGTH", help="A stroke's width, or a blob's radius.  [default: estimated]"),
 ]
 Size = Annotated[
     float | None, Option(metavar="LENGTH", help="An object's diameter.  [default: estimated]")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pulseseg.io.stack import Geometry, Stack
+from pulseseg.models._colour import gray_of
 
 # For each TIFF and EXIF orientation: the steps along stored rows and columns. 5 to 8 then swap.
 _STEPS = {2: (1, -1), 3: (-1, -1), 4: (-1, 1), 6: (-1, 1), 7: (-1, -1), 8: (1, -1)}
@@ -35,7 +36,7 @@ class Picture:
 
     def gray(self) -> np.ndarray:
         """The pixels, or the mean of their colours."""
-        return self.pixels if self.channel_axis is None else self.pixels.mean(-1, np.float32)
+        return gray_of(self.pixels, self.channel_axis)
 
     def seen(self, intensities: tuple[float, ...]) -> tuple[float, ...]:
         """A range of the file's values, in terms of `pixels`."""
