@@ -31,3 +31,11 @@ def enlarged_by_mirroring(image, side):
     four = np.vstack([pair, pair[::-1]])
     repeats = [math.ceil(side / length) for length in four.shape]
     return np.ascontiguousarray(np.tile(four, repeats)[:side, :side])
+
+
+def spiral(side, width=8):
+    """One long dim arm on black, with a bright centre from which a wave must wind outwards."""
+    y, x = np.mgrid[:side, :side] - side // 2
+    radius = np.hypot(y, x)
+    arm = (radius / (2 * width) + np.arctan2(y, x) / (2 * np.pi)) % 1 < 0.5
+    return (arm * (150 + 100 * np.exp(-radius / 200))).astype(np.uint8)

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 from datasets import photos
+from peers import felzenszwalb
 from skimage.metrics import contingency_table, variation_of_information
-from skimage.segmentation import felzenszwalb
 from timing import print_header, print_row
 
 import pulseseg
@@ -30,13 +30,12 @@ def scores(found, maps):
 
 
 def run(data_folder):
-    tuned = partial(felzenszwalb, scale=300, sigma=1.2, min_size=500)
     methods = [
         ("`regions`", False, pulseseg.regions),
         ("`regions`, linking off", False, partial(pulseseg.regions, linking=False)),
-        ("Felzenszwalb, tuned", False, tuned),
+        ("Felzenszwalb, tuned", False, felzenszwalb),
         ("`regions`", True, partial(pulseseg.regions, channel_axis=-1)),
-        ("Felzenszwalb, the same setting", True, tuned),
+        ("Felzenszwalb, the same setting", True, felzenszwalb),
     ]
     print_header(
         "method", "photos", "covering", "1st, 3rd, ...", "2nd, 4th, ...", "Rand index", "VI (bits)"

@@ -9,9 +9,9 @@ from functools import partial
 import cv2
 import numpy as np
 import pulse_coupled_nn
-from datasets import enlarged_by_mirroring, labelled, photos
+from datasets import enlarged_by_mirroring, labelled, photos, spiral
 from skimage import data
-from timing import print_header, print_row, race, threads
+from timing import on_one_thread, print_header, print_row, race
 
 from pulseseg import models
 
@@ -115,19 +115,6 @@ CASES = {
     "fast linking": case(models.pcnn, classic, inverse_distance(3), 2, fast_linking=True),
     "nipcnn": case(models.nipcnn, classic, inverse_distance(3), 2),
 }
-
-
-def spiral(side, width=8):
-    """One long dim arm on black, with a bright centre from which a wave must wind outwards."""
-    y, x = np.mgrid[:side, :side] - side // 2
-    radius = np.hypot(y, x)
-    arm = (radius / (2 * width) + np.arctan2(y, x) / (2 * np.pi)) % 1 < 0.5
-    return (arm * (150 + 100 * np.exp(-radius / 200))).astype(np.uint8)
-
-
-def on_one_thread(call, image):
-    with threads(1):
-        call(image)
 
 
 def beside_opencv():

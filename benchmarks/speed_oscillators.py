@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 from datasets import enlarged_by_mirroring, read
+from peers import felzenszwalb
 from skimage import data
 from skimage.filters import threshold_multiotsu
-from skimage.segmentation import felzenszwalb
 from timing import print_header, print_row, race
 
 import pulseseg
@@ -49,7 +49,7 @@ def run(data_folder):
             image = enlarged_by_mirroring(source, side)
             for method in methods.values():
                 method(source)
-            peer = partial(felzenszwalb, image / image.max(), scale=300, sigma=1.2, min_size=500)
+            peer = partial(felzenszwalb, image / image.max())
             *ours, theirs = race(*(partial(method, image) for method in methods.values()), peer)
             for name, seconds in zip(methods, ours, strict=True):
                 report(name, f"{case}, {side}²", seconds, theirs)

@@ -1,8 +1,8 @@
 """Time our call beside a peer's, in one run."""
 
-import os
 import time
-from contextlib import contextmanager
+
+from pulseseg.kernels.threads import serial
 
 
 def race(*calls, seconds=1.0):
@@ -18,14 +18,9 @@ def race(*calls, seconds=1.0):
     return best
 
 
-@contextmanager
-def threads(count):
-    """Run pulseseg on this many threads."""
-    os.environ["PULSESEG_THREADS"] = str(count)
-    try:
-        yield
-    finally:
-        del os.environ["PULSESEG_THREADS"]
+def on_one_thread(call, *arguments):
+    with serial():
+        call(*arguments)
 
 
 def print_row(*cells):

@@ -115,7 +115,7 @@ def find_basins(heights: np.ndarray, core: Box) -> Basins:
     return Basins(
         basins.reshape(framed.shape)[inner],
         tuple(place - side for place, side in zip(places, border, strict=True)),
-        flat[peaks],
+        flat[peaks] * (peaks > 0),
         highest_first(passes[:met]),
     )
 

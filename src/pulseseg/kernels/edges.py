@@ -19,7 +19,7 @@ def _squared_slopes(block: np.ndarray, z: int, y: int, weights: tuple, out: np.n
         across = (row[x + 2] - row[x]) * weights[2]
         down = (below[x + 1] - above[x + 1]) * weights[1]
         out[x + 1] = across * across + down * down + _LEAST_SQUARED_SLOPE
-    out[0], out[columns - 1] = out[1], out[columns - 2]
+    out[0], out[columns - 1] = out[min(1, columns - 1)], out[max(columns - 2, 0)]
     if planes > 1:
         before, after = block[max(z - 1, 0), y], block[min(z + 1, planes - 1), y]
         for x in range(columns):

@@ -31,7 +31,7 @@ _ROUNDING = 0.03
 def _histograms(
     network: Network, tile: Tile, image: np.ndarray, mask: np.ndarray | None
 ) -> np.ndarray:
-    field = network.field(image, mask, fading=True)
+    field = network.field(image, mask)
     deep, high, wide = network.feeding.cell
     # Squares of 2×2 cells are about as wide as a stroke, so most of those on one hold an edge.
     steps = (deep, 2 * high, 2 * wide)
@@ -75,8 +75,8 @@ def _stroke_share(counts: np.ndarray, typical: float, strong: float) -> float:
     return min(max(share, _LEAST_SHARE), _MOST_SHARE)
 
 
-def judge_edges(scene: Scene, network: Network) -> EdgeStrength | None:
-    """None if no edge stands clear of the noise."""
+def judge_edges(scene: Scene, network: Network) -> tuple[EdgeStrength, EdgeStrength] | None:
+    """As strokes, and as blobs. None if no edge stands clear of the noise."""
     tiles = scene.tiling.cut(network.halo(firing=False))
     parts = scene.tiling.gather(partial(_histograms, network), tiles, scene.image, scene.mask)
     totals = np.sum(parts, axis=0)
@@ -97,4 +97,9 @@ def judge_edges(scene: Scene, network: Network) -> EdgeStrength | None:
         return None
     firing = max(noise, typical * _stroke_share(counts, typical, strong))
     lenient = min(firing, max(_BLOB_OVER_NOISE * noise, _BLOB_SHARE * typical))
-    return EdgeStrength(typical, firing, lenient, fading, height)
+    # Blur that was added against noise is no reason to draw further out.
+    unblurred = network.feeding.clean_sigma / network.feeding.sigma
+    return (
+        EdgeStrength(typical, firing, fading, unblurred, height),
+        EdgeStrength(typical, lenient, fading, min(unblurred, network.softness(height)), height),
+    )

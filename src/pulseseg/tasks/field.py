@@ -27,6 +27,7 @@ _PEAK_WEIGHT = 0.33  # the share of an edge's strength that comes from the peak 
 # People draw an outline a little outside the steepest line: a neuron's slope over this many σ is
 # added to its activity, and its threshold is this share of the contrast that was voted for.
 _LIFT, _VOTE_SHARE = 0.25, 0.8
+_GRID_VARIANCE = 0.42  # the blur that pixels, and differences across two of them, give an edge
 _HIGHEST_VOTE = 0.7  # of the peak nearby
 _FOOTING = 0.3  # the threshold is at least this share of the way up to the lowest cell nearby
 
@@ -63,8 +64,8 @@ class EdgeStrength:
 
     typical: float
     firing: float  # what a wave's outline must reach
-    lenient: float  # the same among blobs, where nothing shows through from behind
     fading: bool  # whether contrast shrinks as the lighting nears the objects' level
+    softness: float  # 0 if edges are crisp steps, whose outline is not in doubt; up to 1
     height: float  # a typical object's contrast over its edge's strength
 
 
@@ -84,6 +85,12 @@ class Network:
         self.edge_width = math.sqrt(2 * math.pi) * math.hypot(feeding.sigma, _EDGE_WIDTH * scale)
         self._fading = _FADING * survey.contrast / survey.headroom
 
+    def softness(self, height: float) -> float:
+        """The share of the edges' blur that is their own, given a typical height over strength."""
+        step = max(1 / height - _PEAK_WEIGHT, 0.5 / height) / (1 - _PEAK_WEIGHT)
+        variance = (self.edge_width / step) ** 2 / (2 * math.pi)
+        return max(1 - (self.feeding.sigma**2 + _GRID_VARIANCE) / variance, 0)
+
     def halo(self, *, firing: bool) -> list[int]:
         """How far `field`, and then `fire`, look."""
         cells = []
@@ -94,10 +101,16 @@ class Network:
             cells.append(reach)
         return self.feeding.halo(cells)
 
-    def field(self, image: np.ndarray, mask: np.ndarray | None, *, fading: bool) -> Field:
+    def field(
+        self, image: np.ndarray, mask: np.ndarray | None, edges: EdgeStrength | None = None
+    ) -> Field:
+        """Without `edges`, the field as it is when they are first judged."""
+        fading, softness = (edges.fading, edges.softness) if edges else (True, 1)
         feeding = self.feeding
         fed = feeding.feed(image, mask)
-        activity, (means, slopes, levels) = sense(fed, feeding.cell, feeding.spacing, self.lift)
+        activity, (means, slopes, levels) = sense(
+            fed, feeding.cell, feeding.spacing, softness * self.lift
+        )
         field = Field(fed, activity, levels, np.empty((thresholds.SURFACES, *means.shape), "f4"))
         # The image less everything narrower than the window.
         floor = dilate(erode(means, self._lighting), self._lighting, field.surfaces[FLOOR])
@@ -134,12 +147,11 @@ class Network:
             share * contrast
             for share in (
                 _REST,
-                _OFFSET + _THIN_OFFSET * (1 - self.feeding.resolved),
+                _OFFSET * edges.softness + _THIN_OFFSET * (1 - self.feeding.resolved),
                 _LEAST_THRESHOLD,
             )
         )
-        # Blur that was added against noise is no reason to draw further out.
-        share = 1 - (1 - _VOTE_SHARE) * self.feeding.clean_sigma / self.feeding.sigma
+        share = 1 - (1 - _VOTE_SHARE) * edges.softness
         given = _float32(share, _REST_WEIGHT, *bounds, _FOOTING)
         thresholds.count_votes(field.rows, weights, votes, given, surface.ravel())
         return field.activity > interpolated(surface, self.feeding.cell), inside_rims

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -20,8 +20,7 @@ Estimates = dict[str, float | str]
 
 _POLARITIES = {"auto": None, "bright": True, "dark": False}
 # A blank page that fills less of the image is itself the object.
-_LEAST_BLANK_PAGE = 0.6
-_WORTH_REPEATING = 1.25  # a smaller fall in the firing strength changes next to nothing
+_LEAST_BLANK_PAGE = 0.5
 
 
 def foreground(
@@ -104,13 +103,13 @@ def _nothing(tile: Tile) -> bool:
 def _fire_unlinked(
     network: Network, edges: EdgeStrength, tile: Tile, image: np.ndarray, mask: np.ndarray | None
 ) -> np.ndarray:
-    fired = network.fire_unlinked(network.field(image, mask, fading=edges.fading), edges)[
-        tile.inner
-    ]
+    fired = network.fire_unlinked(network.field(image, mask, edges), edges)[tile.inner]
     return fired if mask is None else fired & mask[tile.inner]
 
 
-def _tune(scene: Scene, given: _Given) -> tuple[Network, EdgeStrength, Box | None] | None:
+def _tune(
+    scene: Scene, given: _Given
+) -> tuple[Network, tuple[EdgeStrength, EdgeStrength], Box | None] | None:
     """The network for a scene, the strength of its edges, and its page. None if it is blank."""
     look = partial(survey_scene, bright=given.bright, scale=given.scale, noise=given.noise)
     whole = look(scene)
@@ -131,7 +130,7 @@ def _find(scene: Scene, given: _Given) -> Found:
     tiling = scene.tiling
     if not (tuned := _tune(scene, given)):
         return Found(tiling.paint(_nothing, tiling.cut(), dtype=bool), None, {})
-    network, edges, page = tuned
+    network, (as_strokes, as_blobs), page = tuned
     survey = network.feeding.survey
     estimates: Estimates = {
         "polarity": "bright" if survey.bright else "dark",
@@ -140,13 +139,18 @@ def _find(scene: Scene, given: _Given) -> Found:
         "epsilon": network.feeding.epsilon,
     }
     if not given.linking:
-        step, tiles = partial(_fire_unlinked, network, edges), tiling.cut(network.halo(firing=True))
+        step, tiles = (
+            partial(_fire_unlinked, network, as_strokes),
+            tiling.cut(network.halo(firing=True)),
+        )
         fired = tiling.paint(step, tiles, scene.image, scene.mask, dtype=bool)
         return Found(fired, network.feeding, estimates)
 
+    # A volume has no ink. In a picture, the shapes of the first waves tell blobs from strokes.
+    edges = as_strokes if network.feeding.axes == 2 else as_blobs
     waves = find_waves(scene, network, edges, page)
-    if waves.compact and edges.firing > _WORTH_REPEATING * edges.lenient:
-        waves = find_waves(scene, network, replace(edges, firing=edges.lenient), page)
+    if waves.compact and edges != as_blobs:
+        waves = find_waves(scene, network, as_blobs, page)
     return Found(waves.paint(), network.feeding, estimates)
 
 

@@ -39,7 +39,7 @@ def find_pieces(
     image: np.ndarray,
     mask: np.ndarray | None,
 ) -> tuple[Pieces, Runs]:
-    field = network.field(image, mask, fading=edges.fading)
+    field = network.field(image, mask, edges)
     above, inside_rims = network.fire(field, edges)
     states = above.view(np.uint8)
     block = tuple(slice(length) for length in image.shape[:3])

@@ -32,9 +32,8 @@ class Pyramid:
     cubes: np.ndarray
     noise: tuple[float, ...]  # the deviation at the first two levels
     wild_pixels: int
-    thumbnails: (
-        np.ndarray
-    )  # by cell: the mean, the highest, minus the lowest, the share in the mask
+    # By cell: the mean, the highest, minus the lowest, and the share in the mask.
+    thumbnails: np.ndarray
 
 
 def _level_sums(level: np.ndarray, inside: np.ndarray | None, box: list[slice]) -> np.ndarray:
@@ -45,7 +44,7 @@ def _level_sums(level: np.ndarray, inside: np.ndarray | None, box: list[slice]) 
 
 
 def _untilted(means: np.ndarray) -> np.ndarray:
-    """Less the usual step between cells: at the frame of a small level, a ramp looks like detail."""
+    """Less the usual step between cells, since at a level's frame a ramp looks like detail."""
     for axis, length in enumerate(means.shape):
         if axis and length > 1:
             steps = np.diff(means[:: 1 + len(means) // 8], axis=axis).ravel()

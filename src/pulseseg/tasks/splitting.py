@@ -15,14 +15,14 @@ from pulseseg.models._scene import Scene
 from pulseseg.tasks.feeding import Feeding
 
 # Lengths, in radii of a typical object.
-_DEEPEST = 1.6
-_DEPTH_SIGMA = 0.34
+_DEEPEST = 1.3
+_DEPTH_SIGMA = 0.25
 _DEPTH_AT_SHORE = 0.14
-_GRAY_SIGMA = 0.19
+_GRAY_SIGMA = 0.14
 _GRAY_RADIUS = 0.74
-_LEAST_AREA = 0.54  # in square radii, or cubic ones
+_LEAST_AREA = 0.73  # in square radii, or cubic ones
 # Gray differences well below this many contrasts hardly dent the height.
-_GRAY_SOFTENING = 0.5
+_GRAY_SOFTENING = 0.68
 _GRAY_POWER = 0.7
 # Two waves stay apart if they meet this far below the lower of their peaks.
 _LEAST_DIP = 0.05

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pulseseg.kernels.tiles import Box, Tile
+from pulseseg.kernels.tiles import Box
 from pulseseg.models._scene import Scene
+from pulseseg.models._stimulus import extremes_of
 from pulseseg.tasks.margins import page_within
 from pulseseg.tasks.pyramid import Pyramid, pyramid_of
 
@@ -37,11 +38,6 @@ class Survey:
     ground: float  # the typical background
     headroom: float  # from there to the most extreme objects
     page: Box | None  # the part that is clear of a scanner's margins, if there are any
-
-
-def _extremes(tile: Tile, image: np.ndarray, mask: np.ndarray | None) -> tuple[float, float]:
-    values = image if mask is None else image[mask]
-    return (float(values.min()), float(values.max())) if values.size else (math.inf, -math.inf)
 
 
 def _rounded(value: float) -> float:
@@ -120,9 +116,8 @@ def survey_scene(
 ) -> Survey | None:
     """Estimate what is not given. None if the image is constant."""
     tiling = scene.tiling
-    extremes = tiling.gather(_extremes, tiling.cut(), scene.image, scene.mask)
-    low = min(lowest for lowest, _ in extremes)
-    span = max(highest for _, highest in extremes) - low
+    low, high = extremes_of(scene)
+    span = high - low
     if span <= 0:
         return None
     pyramid = pyramid_of(scene, low, span, peppered=False)
