@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test benchmarks
+.PHONY: demo test figures benchmarks
 
 demo: .venv/samples.installed
 	$(BIN)/python gallery/demo.py demo-output
@@ -12,7 +12,13 @@ test: .venv/test.installed
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2
 
+figures: .venv/samples.installed
+	$(BIN)/python gallery/figures.py docs/figures
+
 benchmarks: .venv/benchmarks.installed
+	$(if $(DATA),,$(error name the data folder: make benchmarks DATA=folder))
+	$(BIN)/python benchmarks/quality.py "$(DATA)"
+	$(BIN)/python benchmarks/speed.py "$(DATA)"
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

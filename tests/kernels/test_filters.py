@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
 from scipy import ndimage
+from skimage.measure import block_reduce
+from skimage.transform import downscale_local_mean
 
 from pulseseg.kernels import filters
 from pulseseg.kernels.edges import interpolated, sense
-from pulseseg.kernels.histogram import histogram, quantile
+from pulseseg.kernels.histogram import edge_histograms, quantile
 from pulseseg.kernels.repair import despeckled, fill_outside
-from pulseseg.kernels.skew import detail_sums
+from pulseseg.kernels.skew import climb_pyramid
+from pulseseg.kernels.thresholds import GAIN, HEIGHT, STRENGTH, SURFACES
 
 SEEDS = pytest.mark.parametrize("seed", range(12))
 
@@ -24,7 +27,11 @@ def test_box_filters_match_scipy(seed):
     assert np.array_equal(filters.dilate(block, radii), ndimage.maximum_filter(block, **window))
     assert np.array_equal(filters.erode(block, radii), ndimage.minimum_filter(block, **window))
     expected = ndimage.uniform_filter(block, **window)
-    assert np.allclose(filters.box_mean(block, radii), expected, atol=1e-5)
+    assert np.allclose(
+        filters.filtered(block, filters.box_taps(radii), filters.SUM, block.copy()),
+        expected,
+        atol=1e-5,
+    )
 
 
 @SEEDS
@@ -50,7 +57,7 @@ def test_halving_pools_squares_and_repeats_an_odd_edge(seed):
     block = random_block(np.random.default_rng(seed))
     even = np.pad(block, [(0, 0), (0, block.shape[1] % 2), (0, block.shape[2] % 2)], "edge")
     squares = even.reshape(len(even), -1, 2, even.shape[2] // 2, 2)
-    assert np.allclose(filters.halved(block), squares.mean(axis=(2, 4)), atol=1e-6)
+    assert np.allclose(filters.halved(block, filters.SUM), squares.mean(axis=(2, 4)), atol=1e-6)
     assert np.array_equal(filters.halved(block, filters.MAX), squares.max(axis=(2, 4)))
 
 
@@ -102,14 +109,29 @@ def test_outside_pixels_take_a_nearest_inside_value(seed):
     assert np.array_equal(distances, ndimage.distance_transform_cdt(~mask, "taxicab"))
 
 
-def test_detail_sums():
-    block, surround = np.random.default_rng(0).normal(size=(2, 3, 9, 11)).astype(np.float32)
-    detail = (block - surround)[:, 2:7, 1:10]
-    expected = [(detail * abs(detail)).sum(), (detail**2).sum(), (abs(detail) ** 3).sum()]
-    assert np.allclose(detail_sums(block, surround, slice(2, 7), slice(1, 10)), expected, 1e-4)
+@SEEDS
+def test_detail_sums_match_numpy(seed):
+    rng = np.random.default_rng(seed)
+    level = rng.normal(size=(2, 32, 48)).astype(np.float32)
+    inside = (rng.random(level.shape) < 0.7).astype(np.float32)
+    sums, _, _ = climb_pyramid(level, inside, slice(8, 24), slice(0, 40), 3)
+    for depth in range(3):
+        detail = (level - ndimage.uniform_filter(level, (1, 3, 3), mode="nearest")) * (inside > 0.5)
+        detail = detail[:, 8 >> depth : 24 >> depth, : 40 >> depth]
+        expected = [(detail * abs(detail)).sum(), (detail**2).sum(), (abs(detail) ** 3).sum()]
+        assert np.allclose(sums[depth], expected, atol=1e-3)
+        level, inside = (downscale_local_mean(values, (1, 2, 2)) for values in (level, inside))
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.9])
 def test_histogram_quantiles_are_close_to_exact(share):
-    values = np.random.default_rng(0).lognormal(size=20_000).astype(np.float32)
-    assert quantile(histogram(values)[0], share) == pytest.approx(np.quantile(values, share), 0.01)
+    surfaces = np.random.default_rng(0).lognormal(size=(SURFACES, 2, 200, 200)).astype(np.float32)
+    slopes = surfaces[0]
+    rows = edge_histograms(surfaces, (0, 0, 0), np.ones((2, 100, 100), bool), slopes)
+    strengths = block_reduce(surfaces[STRENGTH], (1, 2, 2), np.max)
+    plain = strengths * surfaces[GAIN, :, ::2, ::2]
+    for counts, values in zip(rows[::2], (strengths, plain, slopes), strict=True):
+        assert quantile(counts, share) == pytest.approx(np.quantile(values, share), 0.01)
+    assert rows[1].sum() == pytest.approx(
+        block_reduce(surfaces[HEIGHT], (1, 2, 2), np.max).sum(), 1e-4
+    )

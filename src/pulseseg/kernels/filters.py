@@ -3,15 +3,16 @@
 Each pixel's arithmetic is the same wherever a tile begins.
 """
 
-import math
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from pulseseg.kernels.jit import inline, lean_kernel
+from pulseseg.kernels.jit import inline, kernel, lean_kernel
 
-SUM, MAX, MIN = range(3)  # MIN adds each tap to its pixels first
+# MIN adds each tap to its pixels first. As plain ints, each would compile a kernel of its own.
+SUM, MAX, MIN = np.arange(3)
+Taps = tuple[np.ndarray, ...]  # for each axis, from the centre outward
 
 
 @inline
@@ -64,27 +65,18 @@ def _filter(
                 so_far, kept = line, one
 
 
-_UNCHANGED = np.ones(1, np.float32)
-
-
-def _filtered(
-    block: np.ndarray, taps: Sequence[np.ndarray], how: int, out: np.ndarray | None = None
-) -> np.ndarray:
-    if len(block) > 1 and taps[0].size > 1:
-        stacked = np.empty_like(block)
-        flat = (1, len(block), -1)
-        _filter(
-            block.reshape(flat),
-            taps[0],
-            _UNCHANGED,
-            how,
-            np.empty((3, block[0].size), "f4"),
-            stacked.reshape(flat),
-        )
+@kernel
+def filtered(block: np.ndarray, taps: Taps, how: int, out: np.ndarray) -> np.ndarray:
+    """Filter all three axes into `out`, and return it."""
+    planes, rows, columns = block.shape
+    if planes > 1 and taps[0].size > 1:
+        flat, stacked = (1, planes, rows * columns), np.empty_like(block)
+        lines = np.empty((3, rows * columns), np.float32)
+        _filter(block.reshape(flat), taps[0], taps[0][:1], how, lines, stacked.reshape(flat))
         block = stacked
-    out = np.empty_like(block) if out is None else out
-    lines = np.empty((3, block.shape[2] + 2 * taps[2].size), np.float32)
-    _filter(block, taps[1], taps[2], how, lines, out)
+    _filter(
+        block, taps[1], taps[2], how, np.empty((3, columns + 2 * taps[2].size), np.float32), out
+    )
     return out
 
 
@@ -93,32 +85,40 @@ def gaussian_reach(sigma: float) -> int:
 
 
 @lru_cache(256)
-def _gaussian_taps(sigma: float) -> np.ndarray:
-    if (reach := gaussian_reach(sigma)) == 0:
-        return _UNCHANGED
-    taps = np.exp(-0.5 * (np.arange(reach + 1) / sigma) ** 2)
+def _gaussian(sigma: float) -> np.ndarray:
+    taps = np.exp(-0.5 * (np.arange(gaussian_reach(sigma) + 1) / max(sigma, 0.1)) ** 2)
     return (taps / (2 * taps.sum() - 1)).astype(np.float32)
 
 
 @lru_cache(256)
-def _box_taps(radius: int) -> np.ndarray:
-    return np.full(radius + 1, 1 / (2 * radius + 1), np.float32)
+def _even(radius: int, total: int) -> np.ndarray:
+    return np.full(radius + 1, total / (2 * radius + 1), np.float32)
+
+
+def gaussian_taps(sigmas: Sequence[float]) -> Taps:
+    return tuple(map(_gaussian, sigmas))
+
+
+def box_taps(radii: Sequence[int]) -> Taps:
+    """For the mean over a box."""
+    return tuple(_even(radius, 1) for radius in radii)
+
+
+def flat_taps(radii: Sequence[int]) -> Taps:
+    """For the greatest or the least over a box."""
+    return tuple(_even(radius, 0) for radius in radii)
 
 
 def blur(block: np.ndarray, sigmas: Sequence[float]) -> np.ndarray:
-    return _filtered(block, [*map(_gaussian_taps, sigmas)], SUM)
+    return filtered(block, gaussian_taps(sigmas), SUM, np.empty_like(block))
 
 
-def box_mean(block: np.ndarray, radii: Sequence[int], out: np.ndarray | None = None) -> np.ndarray:
-    return _filtered(block, [*map(_box_taps, radii)], SUM, out)
+def dilate(block: np.ndarray, radii: Sequence[int]) -> np.ndarray:
+    return filtered(block, flat_taps(radii), MAX, np.empty_like(block))
 
 
-def dilate(block: np.ndarray, radii: Sequence[int], out: np.ndarray | None = None) -> np.ndarray:
-    return _filtered(block, [*map(_box_taps, radii)], MAX, out)
-
-
-def erode(block: np.ndarray, radii: Sequence[int], out: np.ndarray | None = None) -> np.ndarray:
-    return _filtered(block, [np.zeros(radius + 1, np.float32) for radius in radii], MIN, out)
+def erode(block: np.ndarray, radii: Sequence[int]) -> np.ndarray:
+    return filtered(block, flat_taps(radii), MIN, np.empty_like(block))
 
 
 def squared_depths(inside: np.ndarray, spacing: Sequence[float], deepest: float) -> np.ndarray:
@@ -127,7 +127,7 @@ def squared_depths(inside: np.ndarray, spacing: Sequence[float], deepest: float)
         np.arange(int(deepest / side) + 1, dtype=np.float32) * np.float32(side) for side in spacing
     ]
     block = np.multiply(inside, np.float32(deepest**2), order="C")
-    return _filtered(block, [lengths**2 for lengths in taps], MIN)
+    return filtered(block, tuple(lengths**2 for lengths in taps), MIN, np.empty_like(block))
 
 
 @inline
@@ -153,9 +153,10 @@ def _halve(block: np.ndarray, how: int, line: np.ndarray, out: np.ndarray) -> No
             halve_row(line, out[z, y], how)
 
 
-def halved(block: np.ndarray, how: int = SUM) -> np.ndarray:
-    """The mean, or the greatest, of each 2×2 square of every plane."""
+@kernel
+def halved(block: np.ndarray, how: int) -> np.ndarray:
+    """The mean (SUM) or the greatest (MAX) of each 2×2 square of every plane."""
     planes, rows, columns = block.shape
-    out = np.empty((planes, math.ceil(rows / 2), math.ceil(columns / 2)), np.float32)
+    out = np.empty((planes, (rows + 1) // 2, (columns + 1) // 2), np.float32)
     _halve(block, how, np.empty(columns + 1, np.float32), out)
     return out

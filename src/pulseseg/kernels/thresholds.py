@@ -1,11 +1,12 @@
-"""The cell-by-cell formulas of the foreground network.
+"""The cell-by-cell formulas of the foreground network, on a stack of float32 surfaces.
 
-They work on a stack of flat float32 surfaces, one a row, named below.
+Each public kernel runs a whole stage, as threads that return to Python often wait on each other.
 """
 
 import numpy as np
 
-from pulseseg.kernels.jit import lean_kernel
+from pulseseg.kernels.filters import MAX, MIN, SUM, filtered
+from pulseseg.kernels.jit import kernel, lean_kernel
 
 PEAK, FOOT, FLOOR, LIGHTING, GAIN, STRENGTH, HEIGHT, SURFACES = range(8)
 
@@ -14,7 +15,7 @@ _MOST_GAIN = np.float32(1.5)
 
 
 @lean_kernel
-def rate_edges(surfaces: np.ndarray, slopes: np.ndarray, given: tuple) -> None:
+def _rate_edges(surfaces: np.ndarray, slopes: np.ndarray, given: tuple) -> None:
     """Keep the lighting above the floor, and fill in each cell's gain, height and strength.
 
     The gain falls as the lighting nears the objects' own level, which leaves them less contrast.
@@ -38,7 +39,7 @@ def rate_edges(surfaces: np.ndarray, slopes: np.ndarray, given: tuple) -> None:
 
 
 @lean_kernel
-def find_cliffs(surfaces: np.ndarray, limits: tuple, grounds: np.ndarray) -> int:
+def _find_cliffs(surfaces: np.ndarray, limits: tuple, grounds: np.ndarray) -> int:
     """Count the strong edges whose foot lies well below the floor, and note those feet."""
     least_strength, least_drop = limits
     feet, floor = surfaces[FOOT], surfaces[FLOOR]
@@ -53,7 +54,7 @@ def find_cliffs(surfaces: np.ndarray, limits: tuple, grounds: np.ndarray) -> int
 
 
 @lean_kernel
-def cast_votes(
+def _cast_votes(
     surfaces: np.ndarray, levels: np.ndarray, given: tuple, weights: np.ndarray, votes: np.ndarray
 ) -> None:
     """Each edge votes for its own contrast as the threshold, with a weight for its strength."""
@@ -69,7 +70,7 @@ def cast_votes(
 
 
 @lean_kernel
-def count_votes(
+def _count_votes(
     surfaces: np.ndarray, weights: np.ndarray, votes: np.ndarray, given: tuple, out: np.ndarray
 ) -> None:
     """The threshold that the edges nearby voted for; far from any, a resting one."""
@@ -81,3 +82,47 @@ def count_votes(
         out[at] = lighting[at] + max(
             voted + offset * gain, least * gain + footing * (feet[at] - lighting[at])
         )
+
+
+@lean_kernel
+def _mark_rims(
+    surfaces: np.ndarray, grounds: np.ndarray, feet: np.ndarray, drop: float, out: np.ndarray
+) -> None:
+    lighting, own_feet, gains = surfaces[LIGHTING], surfaces[FOOT], surfaces[GAIN]
+    for at in range(out.size):
+        lighting[at] = min(lighting[at], grounds[at])
+        out[at] = own_feet[at] - feet[at] > drop * gains[at]
+
+
+@kernel
+def surfaces_of(means: np.ndarray, slopes: np.ndarray, windows: tuple, given: tuple) -> np.ndarray:
+    """The stack of surfaces, from each cell's mean and steepest slope."""
+    wide, evening, near = windows
+    surfaces = np.empty((SURFACES, *means.shape), np.float32)
+    # The floor is the image less everything narrower than the wide window.
+    filtered(filtered(means, wide, MIN, surfaces[FOOT]), wide, MAX, surfaces[FLOOR])
+    filtered(surfaces[FLOOR], evening, SUM, surfaces[LIGHTING])
+    filtered(means, near, MAX, surfaces[PEAK])
+    filtered(means, near, MIN, surfaces[FOOT])
+    _rate_edges(surfaces.reshape(SURFACES, means.size), slopes.ravel(), given)
+    return surfaces
+
+
+@kernel
+def thresholds_of(surfaces: np.ndarray, levels: np.ndarray, windows: tuple, given: tuple) -> tuple:
+    """Each cell's threshold, and which cells lie just inside the rim of a wide object.
+
+    Such a rim is first lit like the ground at its foot. With no rims, the second array is empty.
+    """
+    (rim, beyond_rim, voting), (limits, casting, counting) = windows, given
+    rows, work = surfaces.reshape(SURFACES, levels.size), np.empty((3, *levels.shape), np.float32)
+    one, two, three = work[0], work[1], work[2]
+    inside_rims = np.empty((0, 0, 0), np.bool_)
+    if _find_cliffs(rows, limits, one.ravel()):
+        filtered(filtered(one, rim, MIN, two), beyond_rim, MIN, three)
+        inside_rims = np.empty(levels.shape, np.bool_)
+        _mark_rims(rows, two.ravel(), three.ravel(), limits[1], inside_rims.ravel())
+    _cast_votes(rows, levels.ravel(), casting, one.ravel(), two.ravel())
+    weights, votes = filtered(one, voting, SUM, three), filtered(two, voting, SUM, one)
+    _count_votes(rows, weights.ravel(), votes.ravel(), counting, two.ravel())
+    return two, inside_rims

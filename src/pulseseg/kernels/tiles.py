@@ -78,6 +78,8 @@ class Tiling:
         length = self.shape[axis]
         usual = (_SIDES_2D if self.shape[0] == 1 else _SIDES_3D)[axis]
         count = max(1, round(length / max(usual, _LEAST_HALOS_A_SIDE * halo)))
+        if axis == 1 and length >= max(1.5 * usual, 4 * halo):
+            count = max(count, 2)  # a second thread gains more than the halos cost
         side = GRAIN * math.ceil(length / count / GRAIN)
         return [*range(0, length, side), length]
 

@@ -5,9 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from pulseseg.kernels.filters import MAX, halved
-from pulseseg.kernels.histogram import CENTRES, histogram, quantile
-from pulseseg.kernels.thresholds import GAIN, HEIGHT, STRENGTH
+from pulseseg.kernels.histogram import CENTRES, edge_histograms, quantile
 from pulseseg.kernels.tiles import Tile
 from pulseseg.models._scene import Scene
 from pulseseg.tasks.field import EdgeStrength, Network
@@ -32,23 +30,17 @@ def _histograms(
     network: Network, tile: Tile, image: np.ndarray, mask: np.ndarray | None
 ) -> np.ndarray:
     field = network.field(image, mask)
-    deep, high, wide = network.feeding.cell
-    # Squares of 2×2 cells are about as wide as a stroke, so most of those on one hold an edge.
-    steps = (deep, 2 * high, 2 * wide)
-    squares = tuple(
-        slice(span.start // step, -(-span.stop // step))
-        for span, step in zip(tile.inner, steps, strict=True)
-    )
-    strengths, heights, gains = (field.surfaces[k] for k in (STRENGTH, HEIGHT, GAIN))
-    maps = [halved(cells, MAX)[squares] for cells in (strengths, heights)]
-    maps += [values * gains[:, ::2, ::2][squares] for values in maps]
+    cell = network.feeding.cell
     planes, *sides = tile.inner
     sample = (planes, *(slice(span.start, span.stop, _SLOPE_STRIDE) for span in sides))
     slopes = (field.activity[sample] - field.fed[sample]) * (network.edge_width / network.lift)
-    if mask is not None:
-        inside = mask[tile.inner][:: steps[0], :: steps[1], :: steps[2]]
-        maps, slopes = [values[inside] for values in maps], slopes[mask[sample]]
-    return np.vstack([histogram(*maps[:2]), histogram(*maps[2:]), histogram(slopes)[0]])
+    inside = np.broadcast_to(True, image.shape[:3]) if mask is None else mask
+    # Squares of 2×2 cells are about as wide as a stroke, so most of those on one hold an edge.
+    counted = inside[tile.inner][:: cell[0], :: 2 * cell[1], :: 2 * cell[2]]
+    corner = tuple(span.start // side for span, side in zip(tile.inner, cell, strict=True))
+    return edge_histograms(
+        field.surfaces, corner, counted, slopes if mask is None else slopes[mask[sample]]
+    )
 
 
 def _is_only_noise(counts: np.ndarray, noise: float, *, like_paper: bool) -> bool:
@@ -56,9 +48,8 @@ def _is_only_noise(counts: np.ndarray, noise: float, *, like_paper: bool) -> boo
     if not like_paper or top > 2.5 * noise:
         return top < 1.1 * noise
     # Paper reaches further than white noise, but in a falling tail, where objects make a hump.
-    lower, upper = np.add.reduceat(
-        counts, CENTRES[:-1].searchsorted(top * np.array([0.55, 0.83, 1.2]))
-    )[:2]
+    bands = CENTRES[:-1].searchsorted(top * np.array([0.55, 0.83, 1.2]))
+    lower, upper, _ = np.add.reduceat(counts, bands)
     return top < 1.1 * noise or bool(lower > 2 * upper)
 
 

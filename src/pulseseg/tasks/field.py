@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pulseseg.kernels import thresholds
 from pulseseg.kernels.edges import interpolated, sense
-from pulseseg.kernels.filters import blur, box_mean, dilate, erode, gaussian_reach
-from pulseseg.kernels.thresholds import FLOOR, FOOT, GAIN, LIGHTING, PEAK
+from pulseseg.kernels.filters import box_taps, flat_taps, gaussian_reach, gaussian_taps
+from pulseseg.kernels.thresholds import GAIN, LIGHTING, surfaces_of, thresholds_of
 from pulseseg.tasks.feeding import Feeding
 
 # Lengths, in scales.
@@ -53,10 +52,6 @@ class Field:
     levels: np.ndarray  # the gray level of each cell's steepest part
     surfaces: np.ndarray  # by cell, stacked as `kernels.thresholds` names them
 
-    @property
-    def rows(self) -> np.ndarray:
-        return self.surfaces.reshape(len(self.surfaces), -1)
-
 
 @dataclass(frozen=True)
 class EdgeStrength:
@@ -80,6 +75,12 @@ class Network:
         self._peak = feeding.radii(max(_PEAK_RADIUS * scale, 2 * feeding.sigma))
         self._rim = feeding.radii(_RIM_RADIUS * scale, least=3)
         self._voting = feeding.in_cells(_VOTING_SIGMA * scale)
+        self._windows = flat_taps(self._lighting), box_taps(self._evening), flat_taps(self._peak)
+        self._firing_windows = (
+            flat_taps(self._rim),
+            flat_taps((2, 2, 2)),
+            gaussian_taps(self._voting),
+        )
         self.lift = _LIFT * feeding.clean_sigma
         # A blurred step's height over its slope.
         self.edge_width = math.sqrt(2 * math.pi) * math.hypot(feeding.sigma, _EDGE_WIDTH * scale)
@@ -108,53 +109,26 @@ class Network:
         fading, softness = (edges.fading, edges.softness) if edges else (True, 1)
         feeding = self.feeding
         fed = feeding.feed(image, mask)
-        activity, (means, slopes, levels) = sense(
-            fed, feeding.cell, feeding.spacing, softness * self.lift
-        )
-        field = Field(fed, activity, levels, np.empty((thresholds.SURFACES, *means.shape), "f4"))
-        # The image less everything narrower than the window.
-        floor = dilate(erode(means, self._lighting), self._lighting, field.surfaces[FLOOR])
-        box_mean(floor, self._evening, field.surfaces[LIGHTING])
-        dilate(means, self._peak, field.surfaces[PEAK])
-        erode(means, self._peak, field.surfaces[FOOT])
+        lift = softness * self.lift
+        activity, (means, slopes, levels) = sense(fed, feeding.cell, feeding.spacing, lift)
         per_slope = (1 - _PEAK_WEIGHT) * self.edge_width
         given = _float32(self._fading * fading, _RISING, per_slope, _PEAK_WEIGHT)
-        thresholds.rate_edges(field.rows, slopes.ravel(), given)
-        return field
-
-    def _light_rims(self, field: Field, edges: EdgeStrength) -> np.ndarray:
-        """Light the rims of wide objects like the ground at their feet; return the cells there."""
-        lighting, grounds = field.surfaces[LIGHTING], np.empty_like(field.levels)
-        strength = max(edges.firing, _CLIFF_TYPICAL * edges.typical)
-        limits = _float32(_CLIFF_STRENGTH * strength, _CLIFF_DROP * strength * edges.height)
-        if not thresholds.find_cliffs(field.rows, limits, grounds.ravel()):
-            return np.empty((0, 0, 0), bool)
-        grounds = erode(grounds, self._rim)
-        np.minimum(lighting, grounds, out=lighting)
-        return field.surfaces[FOOT] - erode(grounds, (2, 2, 2)) > limits[1] * field.surfaces[GAIN]
+        return Field(fed, activity, levels, surfaces_of(means, slopes, self._windows, given))
 
     def fire(self, field: Field, edges: EdgeStrength) -> tuple[np.ndarray, np.ndarray]:
         """The pixels above their thresholds, and the cells just inside the rims of wide objects."""
-        inside_rims = self._light_rims(field, edges)
-        weights, votes, surface = np.empty((3, *field.levels.shape), np.float32)
         firing, contrast = edges.firing, edges.firing * edges.height
-        given = _float32(_WEAKEST_VOTE * firing, 1 / (_VOTE_RANGE * firing), _HIGHEST_VOTE)
-        thresholds.cast_votes(
-            field.rows, field.levels.ravel(), given, weights.ravel(), votes.ravel()
-        )
-        weights, votes = (blur(cast, self._voting).ravel() for cast in (weights, votes))
-        bounds = (
-            share * contrast
-            for share in (
-                _REST,
-                _OFFSET * edges.softness + _THIN_OFFSET * (1 - self.feeding.resolved),
-                _LEAST_THRESHOLD,
-            )
-        )
+        cliff = max(firing, _CLIFF_TYPICAL * edges.typical)
         share = 1 - (1 - _VOTE_SHARE) * edges.softness
-        given = _float32(share, _REST_WEIGHT, *bounds, _FOOTING)
-        thresholds.count_votes(field.rows, weights, votes, given, surface.ravel())
-        return field.activity > interpolated(surface, self.feeding.cell), inside_rims
+        offset = _OFFSET * edges.softness + _THIN_OFFSET * (1 - self.feeding.resolved)
+        rest, offset, least = _REST * contrast, offset * contrast, _LEAST_THRESHOLD * contrast
+        given = (
+            _float32(_CLIFF_STRENGTH * cliff, _CLIFF_DROP * cliff * edges.height),
+            _float32(_WEAKEST_VOTE * firing, 1 / (_VOTE_RANGE * firing), _HIGHEST_VOTE),
+            _float32(share, _REST_WEIGHT, rest, offset, least, _FOOTING),
+        )
+        surface, rims = thresholds_of(field.surfaces, field.levels, self._firing_windows, given)
+        return field.activity > interpolated(surface, self.feeding.cell), rims
 
     def fire_unlinked(self, field: Field, edges: EdgeStrength) -> np.ndarray:
         """The pixels that stand out from the lighting by half of a typical object's contrast."""

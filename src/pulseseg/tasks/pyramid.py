@@ -4,15 +4,16 @@ Gray values are shares of the image's range. Detail is a pixel less its 3×3 mea
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from pulseseg.kernels.filters import MAX, box_mean, halved
+from pulseseg.kernels.filters import SUM, halved
 from pulseseg.kernels.noise import deviation
 from pulseseg.kernels.repair import repaired, standardised
-from pulseseg.kernels.skew import detail_sums
+from pulseseg.kernels.skew import climb_pyramid
 from pulseseg.kernels.tiles import GRAIN, Tile
 from pulseseg.models._scene import Scene
 
@@ -36,11 +37,8 @@ class Pyramid:
     thumbnails: np.ndarray
 
 
-def _level_sums(level: np.ndarray, inside: np.ndarray | None, box: list[slice]) -> np.ndarray:
-    surround = box_mean(level, (0, 1, 1))
-    if inside is not None:
-        surround = np.where(inside > 0.5, surround, level)
-    return detail_sums(level, surround, *box)
+def _shrunk(box: Sequence[slice], factor: int) -> list[slice]:
+    return [slice(span.start // factor, -(-span.stop // factor)) for span in box]
 
 
 def _untilted(means: np.ndarray) -> np.ndarray:
@@ -48,7 +46,9 @@ def _untilted(means: np.ndarray) -> np.ndarray:
     for axis, length in enumerate(means.shape):
         if axis and length > 1:
             steps = np.diff(means[:: 1 + len(means) // 8], axis=axis).ravel()
-            tilt = np.median(steps[:: 1 + steps.size // 4096]) * np.arange(length, dtype=np.float32)
+            steps = np.sort(steps[:: 1 + steps.size // 4096])
+            usual = (steps[steps.size // 2] + steps[~(steps.size // 2)]) / 2
+            tilt = usual * np.arange(length, dtype=np.float32)
             means = means - (tilt[:, None] if axis == 1 else tilt)
     return means
 
@@ -94,17 +94,16 @@ def _look(
     level = repaired(raw, peppered)
     sample = (slice(None), *(slice(span.start, span.stop, _WILD_STRIDE) for span in box))
     wild = int(np.count_nonzero(abs(raw[sample] - level[sample]) > _WILD)) * _WILD_STRIDE**2
-    sums, residuals, extremes = [], [], list[np.ndarray]()
-    for depth in range(_TILED_LEVELS):
-        sums.append(_level_sums(level, inside, box))
-        if depth < 2:
-            residuals.append(_residuals(level if depth else raw, inside, box, stride >> depth))
-        level = halved(level)
-        inside = None if inside is None else halved(inside)
-        box = [slice(span.start // 2, -(-span.stop // 2)) for span in box]
-        extremes = [halved(extreme, MAX) for extreme in extremes] or [level, -level]
-    thumbnails = np.array([level, *extremes, np.ones_like(level) if inside is None else inside])
-    return _Look(np.array(sums), residuals, wild, thumbnails[..., box[0], box[1]])
+    rows, columns = box
+    sums, second, (*maps, share) = climb_pyramid(level, inside, rows, columns, _TILED_LEVELS)
+    residuals = [
+        _residuals(raw, inside, box, stride),
+        _residuals(
+            second, None if inside is None else halved(inside, SUM), _shrunk(box, 2), stride // 2
+        ),
+    ]
+    thumbnails = np.array([*maps, np.ones_like(maps[0]) if inside is None else share])
+    return _Look(sums, residuals, wild, thumbnails[(..., *_shrunk(box, THUMBNAIL_CELL))])
 
 
 def pyramid_of(scene: Scene, low: float, span: float, *, peppered: bool) -> Pyramid:
@@ -117,16 +116,18 @@ def pyramid_of(scene: Scene, low: float, span: float, *, peppered: bool) -> Pyra
     planes, rows, columns = tiling.shape
     thumbnails = np.empty((4, planes, -(-rows // cell), -(-columns // cell)), np.float32)
     for tile, look in zip(tiles, looks, strict=True):
-        down, across = (slice(span.start // cell, -(-span.stop // cell)) for span in tile.core[1:])
+        down, across = _shrunk(tile.core[1:], cell)
         thumbnails[:, tile.core[0], down, across] = look.thumbnails
-    sums = [*np.sum([look.sums for look in looks], axis=0)]
-    level, inside = thumbnails[0], thumbnails[3]
-    if scene.mask is None:
-        level = _untilted(level)
-    while min(level.shape[1:]) >= 4 and len(sums) < _LEVELS:
-        sums.append(_level_sums(level, inside, [slice(0, length) for length in level.shape[1:]]))
-        level, inside = halved(level), halved(inside)
-    lopsided, squares, cubes = np.transpose(sums)
+    means, side, coarse = thumbnails[0], min(thumbnails.shape[2:]), 0
+    while side >= 4 and _TILED_LEVELS + coarse < _LEVELS:
+        side, coarse = (side + 1) // 2, coarse + 1
+    whole = slice(0, means.shape[1]), slice(0, means.shape[2])
+    level, inside = (_untilted(means), None) if scene.mask is None else (means, thumbnails[3])
+    sums = (
+        np.sum([look.sums for look in looks], axis=0),
+        climb_pyramid(level, inside, *whole, coarse)[0],
+    )
+    lopsided, squares, cubes = np.vstack(sums).T
     noise = tuple(deviation(np.concatenate([look.residuals[k] for look in looks])) for k in (0, 1))
     wild = sum(look.wild_pixels for look in looks)
     return Pyramid(lopsided, squares, cubes, noise, wild, thumbnails)
