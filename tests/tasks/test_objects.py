@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scenes import paper_scene, touching_spheres
+from scipy.ndimage import binary_fill_holes
 from skimage import data
 from skimage.measure import label
 from tilings import InSmallTiles
@@ -36,8 +37,9 @@ def test_a_larger_size_joins_parts():
 
 
 def test_textured_and_large_objects_stay_whole():
-    areas = np.bincount(objects(data.coins()).ravel())[1:]
-    assert np.count_nonzero(areas > 1000) == 24  # the table's bright corner is smaller
+    coins = objects(data.coins())
+    assert coins.max() == 24
+    assert np.array_equal(binary_fill_holes(coins), coins > 0)
     image, truth = paper_scene("noise 25.5")
     assert object_f1(objects(image), truth) == 1
 

@@ -13,7 +13,7 @@ CENTRES = (_EDGES[1:] + _EDGES[:-1]) / np.float64(2)
 
 @inline
 def _bin(value: float) -> np.uint64:
-    bits = np.float32(value).view(np.int32)
+    bits = int(np.float32(value).view(np.int32))
     return np.uint64(min(max((bits >> _DROPPED_BITS) - _FIRST, 0), _BINS - 1))
 
 

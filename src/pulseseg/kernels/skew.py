@@ -61,4 +61,5 @@ def climb_pyramid(
     """
     sums, box = np.zeros((levels, 3)), (rows.start, rows.stop, columns.start, columns.stop)
     inside = np.empty((0, 1, 1), np.float32) if inside is None else inside
-    return sums, *_climb(block, inside, box, box_taps((0, 1, 1)), sums)
+    second, last = _climb(block, inside, box, box_taps((0, 1, 1)), sums)
+    return sums, second, last

@@ -117,10 +117,10 @@ def thresholds_of(surfaces: np.ndarray, levels: np.ndarray, windows: tuple, give
     (rim, beyond_rim, voting), (limits, casting, counting) = windows, given
     rows, work = surfaces.reshape(SURFACES, levels.size), np.empty((3, *levels.shape), np.float32)
     one, two, three = work[0], work[1], work[2]
-    inside_rims = np.empty((0, 0, 0), np.bool_)
-    if _find_cliffs(rows, limits, one.ravel()):
+    cliffs = _find_cliffs(rows, limits, one.ravel())
+    inside_rims = np.empty((len(levels) if cliffs else 0, *levels.shape[1:]), np.bool_)
+    if cliffs:
         filtered(filtered(one, rim, MIN, two), beyond_rim, MIN, three)
-        inside_rims = np.empty(levels.shape, np.bool_)
         _mark_rims(rows, two.ravel(), three.ravel(), limits[1], inside_rims.ravel())
     _cast_votes(rows, levels.ravel(), casting, one.ravel(), two.ravel())
     weights, votes = filtered(one, voting, SUM, three), filtered(two, voting, SUM, one)

@@ -27,7 +27,7 @@ _PEAK_WEIGHT = 0.33  # the share of an edge's strength that comes from the peak 
 # added to its activity, and its threshold is this share of the contrast that was voted for.
 _LIFT, _VOTE_SHARE = 0.25, 0.8
 _GRID_VARIANCE = 0.42  # the blur that pixels, and differences across two of them, give an edge
-_HIGHEST_VOTE = 0.7  # of the peak nearby
+_HIGHEST_VOTE, _SOFT_ALLOWANCE = 0.5, 0.06  # of the peak nearby
 _FOOTING = 0.3  # the threshold is at least this share of the way up to the lowest cell nearby
 
 # In units of the strength that fires a wave, or of the contrast that goes with it.
@@ -120,11 +120,12 @@ class Network:
         firing, contrast = edges.firing, edges.firing * edges.height
         cliff = max(firing, _CLIFF_TYPICAL * edges.typical)
         share = 1 - (1 - _VOTE_SHARE) * edges.softness
+        highest = _HIGHEST_VOTE + _SOFT_ALLOWANCE * edges.softness
         offset = _OFFSET * edges.softness + _THIN_OFFSET * (1 - self.feeding.resolved)
         rest, offset, least = _REST * contrast, offset * contrast, _LEAST_THRESHOLD * contrast
         given = (
             _float32(_CLIFF_STRENGTH * cliff, _CLIFF_DROP * cliff * edges.height),
-            _float32(_WEAKEST_VOTE * firing, 1 / (_VOTE_RANGE * firing), _HIGHEST_VOTE),
+            _float32(_WEAKEST_VOTE * firing, 1 / (_VOTE_RANGE * firing), highest / share),
             _float32(share, _REST_WEIGHT, rest, offset, least, _FOOTING),
         )
         surface, rims = thresholds_of(field.surfaces, field.levels, self._firing_windows, given)

@@ -103,7 +103,8 @@ def _look(
         ),
     ]
     thumbnails = np.array([*maps, np.ones_like(maps[0]) if inside is None else share])
-    return _Look(sums, residuals, wild, thumbnails[(..., *_shrunk(box, THUMBNAIL_CELL))])
+    down, across = _shrunk(box, THUMBNAIL_CELL)
+    return _Look(sums, residuals, wild, thumbnails[..., down, across])
 
 
 def pyramid_of(scene: Scene, low: float, span: float, *, peppered: bool) -> Pyramid:

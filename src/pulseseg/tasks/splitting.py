@@ -23,7 +23,6 @@ _GRAY_RADIUS = 0.74
 _LEAST_AREA = 0.73  # in square radii, or cubic ones
 # Gray differences well below this many contrasts hardly dent the height.
 _GRAY_SOFTENING = 0.68
-_GRAY_POWER = 0.7
 # Two waves stay apart if they meet this far below the lower of their peaks.
 _LEAST_DIP = 0.05
 
@@ -52,9 +51,7 @@ class _Relief:
         depths = squared_depths(fired, feeding.spacing, _DEEPEST * self._radius)
         heights = blur(np.sqrt(depths, out=depths), self._depth_sigmas)
         heights += np.float32(_DEPTH_AT_SHORE * self._radius)
-        heights *= interpolated(brightness**_GRAY_POWER, feeding.cell)[
-            tuple(map(slice, fired.shape))
-        ]
+        heights *= interpolated(np.sqrt(brightness), feeding.cell)[tuple(map(slice, fired.shape))]
         heights *= fired
         return heights
 
