@@ -94,16 +94,33 @@ def _mark_rims(
         out[at] = own_feet[at] - feet[at] > drop * gains[at]
 
 
+@lean_kernel
+def _tilt(cells: np.ndarray, down: float, across: float) -> None:
+    if down == 0 and across == 0:
+        return
+    for z in range(len(cells)):
+        for y in range(cells.shape[1]):
+            row, start = cells[z, y], np.float32(y) * down
+            for x in range(row.size):
+                row[x] += start + np.float32(x) * across
+
+
 @kernel
-def surfaces_of(means: np.ndarray, slopes: np.ndarray, windows: tuple, given: tuple) -> np.ndarray:
-    """The stack of surfaces, from each cell's mean and steepest slope."""
-    wide, evening, near = windows
+def surfaces_of(
+    means: np.ndarray, slopes: np.ndarray, tilt: tuple, windows: tuple, given: tuple
+) -> np.ndarray:
+    """The stack of surfaces, from each cell's mean and steepest slope. `means` is used up."""
+    (down, across), (wide, evening, near) = tilt, windows
     surfaces = np.empty((SURFACES, *means.shape), np.float32)
-    # The floor is the image less everything narrower than the wide window.
-    filtered(filtered(means, wide, MIN, surfaces[FOOT]), wide, MAX, surfaces[FLOOR])
-    filtered(surfaces[FLOOR], evening, SUM, surfaces[LIGHTING])
     filtered(means, near, MAX, surfaces[PEAK])
     filtered(means, near, MIN, surfaces[FOOT])
+    # The floor is the image less everything narrower than the wide window. A level window would
+    # not follow a ramp up to the frame, so the ramp is set aside meanwhile.
+    _tilt(means, -down, -across)
+    filtered(filtered(means, wide, MIN, surfaces[GAIN]), wide, MAX, surfaces[FLOOR])
+    filtered(surfaces[FLOOR], evening, SUM, surfaces[LIGHTING])
+    _tilt(surfaces[FLOOR], down, across)
+    _tilt(surfaces[LIGHTING], down, across)
     _rate_edges(surfaces.reshape(SURFACES, means.size), slopes.ravel(), given)
     return surfaces
 

@@ -20,6 +20,7 @@ _RIM_RADIUS = 0.8
 _VOTING_SIGMA = 0.19
 _EDGE_WIDTH = 0.15
 
+_LEAST_RAMP = 0.05  # contrasts that the lighting must rise over its radius to be allowed for
 # The gain's fall, and then rise, as the lighting crosses the headroom.
 _FADING, _RISING = 0.86, 0.7
 _PEAK_WEIGHT = 0.33  # the share of an edge's strength that comes from the peak beside it
@@ -81,6 +82,8 @@ class Network:
             flat_taps((2, 2, 2)),
             gaussian_taps(self._voting),
         )
+        rises = np.multiply(survey.tilt, feeding.cell[1:]) / survey.contrast  # a cell
+        self._tilt = _float32(*rises * (abs(rises) * self._lighting[1:] > _LEAST_RAMP))
         self.lift = _LIFT * feeding.clean_sigma
         # A blurred step's height over its slope.
         self.edge_width = math.sqrt(2 * math.pi) * math.hypot(feeding.sigma, _EDGE_WIDTH * scale)
@@ -113,7 +116,9 @@ class Network:
         activity, (means, slopes, levels) = sense(fed, feeding.cell, feeding.spacing, lift)
         per_slope = (1 - _PEAK_WEIGHT) * self.edge_width
         given = _float32(self._fading * fading, _RISING, per_slope, _PEAK_WEIGHT)
-        return Field(fed, activity, levels, surfaces_of(means, slopes, self._windows, given))
+        return Field(
+            fed, activity, levels, surfaces_of(means, slopes, self._tilt, self._windows, given)
+        )
 
     def fire(self, field: Field, edges: EdgeStrength) -> tuple[np.ndarray, np.ndarray]:
         """The pixels above their thresholds, and the cells just inside the rims of wide objects."""

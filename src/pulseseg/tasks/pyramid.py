@@ -33,6 +33,7 @@ class Pyramid:
     cubes: np.ndarray
     noise: tuple[float, ...]  # the deviation at the first two levels
     wild_pixels: int
+    tilt: tuple[float, float]  # the usual rise from row to row, and from column to column
     # By cell: the mean, the highest, minus the lowest, and the share in the mask.
     thumbnails: np.ndarray
 
@@ -41,16 +42,13 @@ def _shrunk(box: Sequence[slice], factor: int) -> list[slice]:
     return [slice(span.start // factor, -(-span.stop // factor)) for span in box]
 
 
-def _untilted(means: np.ndarray) -> np.ndarray:
-    """Less the usual step between cells, since at a level's frame a ramp looks like detail."""
-    for axis, length in enumerate(means.shape):
-        if axis and length > 1:
-            steps = np.diff(means[:: 1 + len(means) // 8], axis=axis).ravel()
-            steps = np.sort(steps[:: 1 + steps.size // 4096])
-            usual = (steps[steps.size // 2] + steps[~(steps.size // 2)]) / 2
-            tilt = usual * np.arange(length, dtype=np.float32)
-            means = means - (tilt[:, None] if axis == 1 else tilt)
-    return means
+def _usual_step(means: np.ndarray, inside: np.ndarray, axis: int) -> float:
+    """The median step between neighbouring cells, which objects leave alone and a ramp does not."""
+    planes = slice(None, None, 1 + len(means) // 8)
+    steps = np.diff(np.where(inside[planes] > 0.5, means[planes], np.nan), axis=axis).ravel()
+    steps = steps[:: 1 + steps.size // 4096]
+    steps = np.sort(steps[~np.isnan(steps)])
+    return float(steps[steps.size // 2] + steps[~(steps.size // 2)]) / 2 if steps.size else 0.0
 
 
 def _residuals(
@@ -122,13 +120,16 @@ def pyramid_of(scene: Scene, low: float, span: float, *, peppered: bool) -> Pyra
     means, side, coarse = thumbnails[0], min(thumbnails.shape[2:]), 0
     while side >= 4 and _TILED_LEVELS + coarse < _LEVELS:
         side, coarse = (side + 1) // 2, coarse + 1
-    whole = slice(0, means.shape[1]), slice(0, means.shape[2])
-    level, inside = (_untilted(means), None) if scene.mask is None else (means, thumbnails[3])
-    sums = (
-        np.sum([look.sums for look in looks], axis=0),
-        climb_pyramid(level, inside, *whole, coarse)[0],
-    )
+    # At the frame of a small level, a ramp would look like detail.
+    steps = [_usual_step(means, thumbnails[3], axis) for axis in (1, 2)]
+    ys, xs = (np.arange(length, dtype=np.float32) for length in means.shape[1:])
+    level = means - (steps[0] * ys[:, None] + steps[1] * xs)
+    inside = None if scene.mask is None else thumbnails[3]
+    upper, _, _ = climb_pyramid(level, inside, slice(0, ys.size), slice(0, xs.size), coarse)
+    sums = np.sum([look.sums for look in looks], axis=0), upper
     lopsided, squares, cubes = np.vstack(sums).T
     noise = tuple(deviation(np.concatenate([look.residuals[k] for look in looks])) for k in (0, 1))
     wild = sum(look.wild_pixels for look in looks)
-    return Pyramid(lopsided, squares, cubes, noise, wild, thumbnails)
+    return Pyramid(
+        lopsided, squares, cubes, noise, wild, (steps[0] / cell, steps[1] / cell), thumbnails
+    )

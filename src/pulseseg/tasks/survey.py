@@ -37,6 +37,7 @@ class Survey:
     peppered: bool  # with wild pixels that only a median removes
     ground: float  # the typical background
     headroom: float  # from there to the most extreme objects
+    tilt: tuple[float, ...]  # the lighting's rise towards the objects' level, a row and a column
     page: Box | None  # the part that is clear of a scanner's margins, if there are any
 
 
@@ -150,5 +151,6 @@ def survey_scene(
         peppered=peppered,
         ground=low + span * ground,
         headroom=span * max(headroom, contrast),
+        tilt=tuple((span if bright else -span) * _rounded(rise) for rise in pyramid.tilt),
         page=page_within(pyramid) if is_sheet else None,
     )
