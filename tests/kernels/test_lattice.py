@@ -1,11 +1,13 @@
 import subprocess
 import sys
+from itertools import permutations
 
 import numpy as np
 import pytest
 from scipy import ndimage
 
 from pulseseg import models
+from pulseseg.kernels import lattice
 from pulseseg.kernels.lattice import Lattice, network_of
 from pulseseg.kernels.strip import Strip
 from pulseseg.kernels.synapses import summable
@@ -31,6 +33,17 @@ def test_a_new_neuron_runs_exactly(shape, threads, monkeypatch):
     for frame in network.frames[1:]:
         assert np.array_equal(strip.unpack(frame), alive)
         alive = abs(ndimage.convolve(alive * 1.0, weights, mode="constant") - 3) < 0.75
+
+
+@pytest.mark.parametrize("steps", [8, 60])
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_bands_may_reach_their_seams_in_any_order(order, steps, monkeypatch):
+    image = np.random.default_rng(0).random((200, 1100))
+    monkeypatch.setenv("PULSESEG_THREADS", "1")
+    expected = models.icm(image, steps=steps)
+    monkeypatch.setenv("PULSESEG_THREADS", "3")
+    monkeypatch.setattr(lattice, "run_all", lambda work, bands: [work(bands[at]) for at in order])
+    assert all(map(np.array_equal, models.icm(image, steps=steps).frames(), expected.frames()))
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])

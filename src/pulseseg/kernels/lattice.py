@@ -5,7 +5,7 @@ lanes, and Y is the result of comparing lanes.
 """
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
 from types import FunctionType
@@ -125,14 +125,9 @@ def _recycled_slots(strip: Strip, bands: list[tuple[int, int]], steps: int) -> n
     wedge = steps * strip.lag
     ring = wedge + LANES
     for first, last in bands:
-        # The words of the wedges between bands wait for their turn, so each has a slot of its own.
-        cuts = (
-            first,
-            first + wedge * (first > strip.first),
-            last - wedge * (last < strip.last),
-            last,
-        )
-        for begin, end in pairwise(cuts):
+        # The words of the wedges between bands wait for their turn. Those at a band's start need
+        # slots of their own; those at its end are the last to enter the ring, and stay there.
+        for begin, end in pairwise((first, first + wedge * (first > strip.first), last)):
             slots[begin:end] = used + np.arange(end - begin) % ring
             used += min(end - begin, ring)
     return slots
@@ -148,27 +143,38 @@ class Lattice:
         """Fill the network's frames.
 
         Each thread takes a band through many steps, drawing back from its neighbours by `lag`
-        words a step. The wedges left between the bands are filled afterwards.
+        words a step. That leaves a wedge about each seam, for the second of the two to get there.
         """
         lag, steps = strip.lag, len(network.frames) - 1
         bands = strip.bands(2 * lag)
         shortest = min(last - first for first, last in bands)
-        stride = steps if len(bands) == 1 else shortest // (2 * lag)
-        narrowing = [
-            ((first, lag * (first > strip.first)), (last, -lag * (last < strip.last)))
-            for first, last in bands
-        ]
-        widening = [((seam, -lag), (seam, lag)) for seam, _ in bands[1:]]
-        slots = _recycled_slots(strip, bands, steps) if stride >= steps else np.arange(strip.words)
+        stride = steps if len(bands) == 1 else min(steps, shortest // (2 * lag))
+        # A wedge mostly falls to the band before it, which is shortened to make up for that.
+        seams = [first - stride * lag // 2 for first, _ in bands[1:]]
+        bands = list(pairwise((strip.first, *seams, strip.last)))
+        slots = _recycled_slots(strip, bands, steps) if stride == steps else np.arange(strip.words)
         state = state_for(network, slots)
 
-        def sweep(step: int, ends: tuple[End, End]) -> None:
-            span = step, min(step + stride, steps + 1)
-            self._sweep(network, state, lag, span, *ends)
+        def run_band(step: int, arrivals: dict[int, Iterator[int]], band: tuple[int, int]) -> None:
+            sweep = partial(self._sweep, network, state, lag, (step, min(step + stride, steps + 1)))
+
+            def arrive(seam: int) -> None:
+                if next(arrivals[seam]):
+                    sweep((seam, -lag), (seam, lag))
+
+            first, last = band
+            low = first, 0
+            if first in arrivals:
+                # What the wedge depends on comes first.
+                low = first + 2 * stride * lag, -lag
+                sweep((first, lag), low)
+                arrive(first)
+            sweep(low, (last, -lag * (last in arrivals)))
+            if last in arrivals:
+                arrive(last)
 
         for step in range(1, steps + 1, stride):
-            run_all(partial(sweep, step), narrowing)
-            run_all(partial(sweep, step), widening)
+            run_all(partial(run_band, step, {seam: iter((0, 1)) for seam in seams}), bands)
 
 
 def network_of(

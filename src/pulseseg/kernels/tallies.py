@@ -29,6 +29,16 @@ def tally_steps(frames: np.ndarray, out: np.ndarray, counting: bool, first: int,
 
 
 @lean_kernel
+def count_pulses(frames: np.ndarray, counts: np.ndarray) -> None:
+    """Write each frame's number of pulses."""
+    for step in range(len(frames)):
+        count = 0
+        for word in range(frames.shape[1]):
+            count += bit_count(frames[step, word])
+        counts[step] = count
+
+
+@lean_kernel
 def sum_under(frames: np.ndarray, stimulus: np.ndarray, sums: np.ndarray) -> None:
     """Add to `sums` the stimulus under each frame."""
     for word in range(frames.shape[1]):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pulseseg.kernels.tallies import sum_under, tally_steps
+from pulseseg.kernels.tallies import count_pulses, sum_under, tally_steps
 from pulseseg.kernels.threads import run_all
 from pulseseg.models._scene import check_choice, check_number
 from pulseseg.models._stimulus import Stimulus
@@ -83,7 +83,9 @@ class Pulses:
     @cached_property
     def signature(self) -> np.ndarray:
         """The number of pulses in each step; step n is at index n - 1."""
-        return np.bitwise_count(self._frames).sum(axis=1, dtype=np.int64)
+        counts = np.empty(self.steps, np.int64)
+        count_pulses(self._frames, counts)
+        return counts
 
     def frame(self, n: int) -> np.ndarray:
         """The pixels that pulsed at step `n`, as a bool image."""

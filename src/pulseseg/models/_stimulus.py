@@ -1,12 +1,14 @@
 """How gray values become the stimulus S, which lies between 0 and 1."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from pulseseg.kernels.strip import Strip
+from pulseseg.kernels.threads import serial
 from pulseseg.kernels.tiles import Tile
 from pulseseg.models._scene import Scene, check_range, scene_of
 
@@ -90,6 +92,8 @@ def stimulus_of(
             values -= low
         np.divide(values, high - low, out=out)
 
-    scene.tiling.gather(fill, scene.tiling.cut(), scene.image, scene.mask, strip.view(cells))
+    # On an image of a single band, handing over to a thread takes longer than the work.
+    with serial() if len(strip.bands()) == 1 else nullcontext():
+        scene.tiling.gather(fill, scene.tiling.cut(), scene.image, scene.mask, strip.view(cells))
     inside = strip.pack(True if scene.mask is None else scene.mask)
     return Stimulus(scene, strip, cells, inside, (low, high))
