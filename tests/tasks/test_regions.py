@@ -8,7 +8,6 @@ from scipy import ndimage
 from skimage import data
 from skimage.measure import label
 from tilings import InSmallTiles
-from timing import threads
 
 from pulseseg import regions
 from pulseseg.kernels.tiles import Tiling
@@ -139,11 +138,11 @@ def test_the_same_picture_in_any_number_type(image):
 @pytest.mark.parametrize(
     "options", [{}, {"mask": DISC}, {"min_size": 10}, {"n_regions": 40}, {"linking": False}]
 )
-def test_tiles_and_threads_change_nothing(options):
-    with threads(1):
-        labels = regions(LARGE, **options)
-    with threads(3):
-        assert np.array_equal(regions(InSmallTiles(LARGE), **options), labels)
+def test_tiles_and_threads_change_nothing(options, monkeypatch):
+    monkeypatch.setenv("PULSESEG_THREADS", "1")
+    labels = regions(LARGE, **options)
+    monkeypatch.setenv("PULSESEG_THREADS", "3")
+    assert np.array_equal(regions(InSmallTiles(LARGE), **options), labels)
     assert is_well_labelled(labels)
 
 

@@ -47,6 +47,7 @@ def measure(
 
     Examples
     --------
+    >>> import numpy as np
     >>> labels = np.array([[1, 1, 0, 0], [1, 1, 0, 7]])
     >>> image = np.array([[10, 20, 0, 0], [30, 40, 0, 99]])
     >>> table = measure(labels, image, spacing=0.5)

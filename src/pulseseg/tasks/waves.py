@@ -77,11 +77,12 @@ def _lack_outlines(sums: np.ndarray, feeding: Feeding) -> np.ndarray:
 
 
 def _are_margins(sums: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """A thin strip along the frame, or anything long that lies mostly off the page."""
+    """A thin strip along the frame, or anything long that lies off the page."""
     area, shore, frame, side = sums[AREA], sums[SHORE], sums[FRAME], min(shape)
     strip = (frame >= 0.4 * side) & (frame >= 0.6 * shore) & (area <= shore * shore / 6)
-    long = (frame > side / 2) | (shore > 1.5 * max(shape))
-    return strip | (long & (sums[OFF_PAGE] > area / 2))
+    border = (frame > side / 2) & (sums[OFF_PAGE] > area / 4)
+    streak = (shore > 1.5 * max(shape)) & (sums[OFF_PAGE] > area / 2)
+    return strip | border | streak
 
 
 def find_waves(scene: Scene, network: Network, edges: EdgeStrength, page: Box | None) -> Waves:
