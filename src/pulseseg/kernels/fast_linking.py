@@ -48,9 +48,14 @@ class _Front(NamedTuple):
     effects: np.ndarray  # [byte, run, cell]: what those pulses take off the needs
 
 
-class _Lists(NamedTuple):
-    """A thread's work in hand."""
+class _Band(NamedTuple):
+    """A thread's words, and its work in hand."""
 
+    first: int  # it works out the needs from this word
+    last: int
+    low: int  # and passes on the pulses from this one
+    high: int
+    lag: int
     queue: np.ndarray  # where runs with pending pulses begin
     bursts: np.ndarray  # rows of a cell and the eight pulses from it on
     hits: np.ndarray  # rows of a burst's cell and the lanes that it fired
@@ -74,39 +79,6 @@ def _front_for(weights: np.ndarray, strip: Strip) -> _Front:
     effects = _effects(weights.tobytes(), columns, count * RUN)
     pending = np.zeros(strip.words, np.uint64)
     return _Front(strip.cells(np.float32, np.inf), pending, np.append(runs, spare), effects)
-
-
-def _open_step(
-    network: Network,
-    state: State,
-    front: _Front,
-    step: int,
-    first: int,
-    last: int,
-) -> None:
-    """Work out some words' needs for a step. Those who need nothing are its first pulses."""
-    constants, start, stimulus, inside, synapses, frames = network
-    before, ceiling = frames[step - 1], synapses.ceiling
-    for begin in range(first, last, LANES):
-        end = min(begin + LANES, last)
-        tidy(network, state, step, begin, end)
-        for kind, words in enumerate(sort_words(synapses, before, begin, end)):
-            while words:
-                word, words = begin + lowest_bit(words), without_lowest(words)
-                at, present = state.places[uint64(word)], inside[uint64(word)]
-                need, after = NEURON(
-                    constants,
-                    load_like(state.values, at, start),
-                    load(stimulus, word * LANES),
-                    received(synapses, before, word, kind),
-                    before[uint64(word)],
-                )
-                store(state.values, at, after)
-                alone = (need < 0) & present
-                hopeful = (need < synapses.strongest) & present & ~alone
-                # Adding the ceiling rounds a need to the weights' own grid.
-                store(front.needs, word * LANES, where(hopeful, need + ceiling - ceiling, np.inf))
-                front.pending[uint64(word)] = alone
 
 
 @inline
@@ -148,14 +120,12 @@ def _lower_needs(front: _Front, run: int, bursts: np.ndarray, hits: np.ndarray) 
 
 
 @lean_kernel
-def _spread(
-    front: _Front, frame: np.ndarray, lists: _Lists, first: int, fresh: int, last: int
-) -> None:
-    """Pass on the pending pulses of words `first` to `last`, which lie from `fresh` on.
+def _spread(front: _Front, frame: np.ndarray, band: _Band, fresh: int, last: int) -> None:
+    """Pass on a band's pending pulses up to the word `last`; they lie from `fresh` on.
 
     To spare mispredicted branches, items are always written, and a list grows only if they count.
     """
-    queue, bursts, hits = lists
+    queue, bursts, hits = band.queue, band.bursts, band.hits
     head = tail = 0
     for word in range(fresh, last):
         if front.pending[uint64(word)]:
@@ -165,7 +135,7 @@ def _spread(
     while head < tail:
         places = queue[head : min(tail, head + _BATCH)]
         head += len(places)
-        count = _take_bursts(front, frame, places, first * LANES, last * LANES, bursts)
+        count = _take_bursts(front, frame, places, band.low * LANES, last * LANES, bursts)
         for group in range(0, len(front.runs), _RUNS_A_GROUP):
             for hit in range(_lower_needs(front, group, bursts[:count], hits)):
                 cell, fired = hits[hit, 0], hits[hit, 1]
@@ -177,17 +147,51 @@ def _spread(
                     tail += pulses != 0
 
 
-def _lists_for(words: int) -> _Lists:
+def _advance(network: Network, state: State, front: _Front, step: int, band: _Band) -> None:
+    """Work out a band's needs for a step, and spread the pulses of those who need nothing."""
+    constants, start, stimulus, inside, synapses, frames = network
+    before, ceiling = frames[step - 1], synapses.ceiling
+    fresh = band.low
+    for begin in range(band.first, band.last, LANES):
+        end = min(begin + LANES, band.last)
+        tidy(network, state, step, begin, end)
+        for kind, words in enumerate(sort_words(synapses, before, begin, end)):
+            while words:
+                word, words = begin + lowest_bit(words), without_lowest(words)
+                at, present = state.places[uint64(word)], inside[uint64(word)]
+                need, after = NEURON(
+                    constants,
+                    load_like(state.values, at, start),
+                    load(stimulus, word * LANES),
+                    received(synapses, before, word, kind),
+                    before[uint64(word)],
+                )
+                store(state.values, at, after)
+                alone = (need < 0) & present
+                hopeful = (need < synapses.strongest) & present & ~alone
+                # Adding the ceiling rounds a need to the weights' own grid.
+                store(front.needs, word * LANES, where(hopeful, need + ceiling - ceiling, np.inf))
+                front.pending[uint64(word)] = alone
+        if end < band.last and end - fresh >= _STRETCH + 4 * band.lag:
+            _spread(front, frames[step], band, fresh, end - band.lag)
+            fresh = end - band.lag
+    _spread(front, frames[step], band, fresh, band.high)
+
+
+def _band_of(strip: Strip, first: int, last: int) -> _Band:
+    low = first + strip.lag if first > strip.first else 0
+    high = last - strip.lag if last < strip.last else strip.words
     # Each cell fires once at most. Only the part of the queue that is used takes up memory.
-    queue = np.empty(words * (LANES + _RUNS_A_GROUP), np.int64)
-    return _Lists(queue, *np.empty((2, 2 * _BATCH + 1, 2), np.int64))
+    queue = np.empty((last - first + 1) * (LANES + _RUNS_A_GROUP), np.int64)
+    bursts, hits = np.empty((2, 2 * _BATCH + 1, 2), np.int64)
+    return _Band(first, last, low, high, strip.lag, queue, bursts, hits)
 
 
 class FastLattice:
     """Decorates a neuron's equations. N comes from the pulses of the same step."""
 
     def __init__(self, neuron: Neuron) -> None:
-        self._open_step = specialised(_open_step, neuron)
+        self._advance = specialised(_advance, neuron)
 
     def run(self, network: Network, strip: Strip) -> None:
         """Fill the network's frames.
@@ -196,21 +200,11 @@ class FastLattice:
         """
         front = _front_for(network.synapses.weights, strip)
         state = state_for(network, np.arange(strip.words))
-        bands, stretch = strip.bands(4 * strip.lag), max(_STRETCH, 4 * strip.lag)
-        lists = [_lists_for(last - first + 1) for first, last in bands[1:]]
-        lists.insert(0, _lists_for(strip.words))
-
-        def run_band(step: int, index: int) -> None:
-            first, last = bands[index]
-            low = fresh = first + strip.lag if first > strip.first else 0
-            for begin in range(first, last, stretch):
-                end = min(begin + stretch, last)
-                self._open_step(network, state, front, step, begin, end)
-                high = end - strip.lag if end < strip.last else strip.words
-                _spread(front, network.frames[step], lists[index], low, fresh, high)
-                fresh = high
-
+        bands = [_band_of(strip, *band) for band in strip.bands(4 * strip.lag)]
+        # The whole strip, with no needs left to work out.
+        rest = _band_of(strip, strip.first, strip.last)._replace(last=strip.first)
         for step in range(1, len(network.frames)):
-            run_all(partial(run_band, step), range(len(bands)))
+            advance = partial(self._advance, network, state, front, step)
+            run_all(advance, bands)
             if len(bands) > 1:
-                _spread(front, network.frames[step], lists[0], 0, 0, strip.words)
+                advance(rest)
