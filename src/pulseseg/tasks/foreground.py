@@ -115,6 +115,7 @@ def _tune(
     whole = look(scene)
     candidates, page = [(scene, whole)], whole.page if whole else None
     if page:
+        # Estimates come from the page. The whole image is tried only if a small page is blank.
         part = scene.part(page)
         if math.prod(part.tiling.shape) > _LEAST_BLANK_PAGE * math.prod(scene.tiling.shape):
             candidates.clear()
@@ -139,10 +140,8 @@ def _find(scene: Scene, given: _Given) -> Found:
         "epsilon": network.feeding.epsilon,
     }
     if not given.linking:
-        step, tiles = (
-            partial(_fire_unlinked, network, as_strokes),
-            tiling.cut(network.halo(firing=True)),
-        )
+        step = partial(_fire_unlinked, network, as_strokes)
+        tiles = tiling.cut(network.halo(firing=True))
         fired = tiling.paint(step, tiles, scene.image, scene.mask, dtype=bool)
         return Found(fired, network.feeding, estimates)
 
