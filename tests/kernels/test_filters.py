@@ -116,11 +116,16 @@ def test_detail_sums_match_numpy(seed):
     inside = (rng.random(level.shape) < 0.7).astype(np.float32)
     sums, _, _ = climb_pyramid(level, inside, slice(8, 24), slice(0, 40), 3)
     for depth in range(3):
-        detail = (level - ndimage.uniform_filter(level, (1, 3, 3), mode="nearest")) * (inside > 0.5)
+        total, share = (
+            ndimage.uniform_filter(values, (1, 3, 3), mode="nearest")
+            for values in (level * inside, inside)
+        )
+        detail = (level - total / np.maximum(share, 1e-9)) * (inside > 0.5)
         detail = detail[:, 8 >> depth : 24 >> depth, : 40 >> depth]
         expected = [(detail * abs(detail)).sum(), (detail**2).sum(), (abs(detail) ** 3).sum()]
         assert np.allclose(sums[depth], expected, atol=1e-3)
-        level, inside = (downscale_local_mean(values, (1, 2, 2)) for values in (level, inside))
+        total, inside = (downscale_local_mean(v, (1, 2, 2)) for v in (level * inside, inside))
+        level = total / np.maximum(inside, 1e-9)
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.9])

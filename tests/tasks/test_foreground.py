@@ -167,6 +167,14 @@ def test_pixels_outside_the_mask_are_ignored():
     assert pixel_f(found, INK & mask) > 0.93
 
 
+def test_a_small_mask_in_a_large_image_acts_as_a_crop():
+    truth = disc((700, 700), (300, 300), 9)
+    image, padding = 4 * truth + noise(truth.shape), ((0, 1300), (0, 2300))
+    found, estimates = segment(np.pad(image, padding), mask=np.pad(np.ones_like(truth), padding))
+    assert estimates["scale"] == pytest.approx(segment(image)[1]["scale"], 0.1)
+    assert pixel_f(found, np.pad(truth, padding)) > 0.9
+
+
 @pytest.mark.parametrize("masked", [False, True])
 @pytest.mark.parametrize(
     "image", [PAGE, data.coins(), paper_scene("ramp, noise 15")[0], touching_spheres()[0][:, :70]]

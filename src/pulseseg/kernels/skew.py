@@ -26,6 +26,18 @@ def _sum_powers(
                 cubes[x] += detail * detail * abs(detail)
 
 
+@lean_kernel
+def _weigh(values: np.ndarray, shares: np.ndarray, out: np.ndarray) -> None:
+    for at in range(shares.size):
+        out[at] = values[at] * shares[at]
+
+
+@lean_kernel
+def _unweigh(weighted: np.ndarray, shares: np.ndarray, out: np.ndarray) -> None:
+    for at in range(shares.size):
+        out[at] = weighted[at] / shares[at] if shares[at] > 0 else out[at]
+
+
 @kernel
 def _climb(
     level: np.ndarray, inside: np.ndarray, box: tuple, taps: tuple, sums: np.ndarray
@@ -34,12 +46,26 @@ def _climb(
     for depth in range(len(sums)):
         top, bottom, left, right = box
         columns = np.zeros((3, right - left))
-        _sum_powers(level, filtered(level, taps, SUM, np.empty_like(level)), inside, box, columns)
+        surround = filtered(level, taps, SUM, np.empty_like(level))
+        above, shares_above = halved(level, SUM), halved(inside, SUM)
+        if inside.size:
+            # Means are of the pixels in the mask alone, or its edge would look like an object's.
+            weighted, totals, shares = (
+                np.empty_like(level),
+                np.empty_like(level),
+                np.empty_like(level),
+            )
+            _weigh(level.ravel(), inside.ravel(), weighted.ravel())
+            filtered(weighted, taps, SUM, totals)
+            filtered(inside, taps, SUM, shares)
+            _unweigh(totals.ravel(), shares.ravel(), surround.ravel())
+            _unweigh(halved(weighted, SUM).ravel(), shares_above.ravel(), above.ravel())
+        _sum_powers(level, surround, inside, box, columns)
         for power in range(3):
             for x in range(right - left):
                 sums[depth, power] += columns[power, x]
         box = top // 2, (bottom + 1) // 2, left // 2, (right + 1) // 2
-        level, inside = halved(level, SUM), halved(inside, SUM)
+        level, inside = above, shares_above
         if depth == 0:
             second, highs, lows = level, level, np.empty_like(level)
             values, negated = level.ravel(), lows.ravel()
@@ -54,6 +80,8 @@ def climb_pyramid(
     block: np.ndarray, inside: np.ndarray | None, rows: slice, columns: slice, levels: int
 ) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, ...]]:
     """Halve each plane again and again, and sum the detail d, a pixel less its 3×3 mean.
+
+    Means are weighted by `inside`, each pixel's share in the mask.
 
     Returns the sums of d·|d|, d² and |d|³ at each level, over the given rows and columns where
     `inside` is over a half; the second level; and the level after the last as its mean, the
