@@ -91,6 +91,27 @@ def test_waves_follow_the_rules(shape, radius, spacing, reach, options):
     assert_same_pulses(models.nipcnn(S, epsilon=0.05, radius=radius, **options), frames)
 
 
+@pytest.mark.parametrize("beta", [0, 0.02, 0.5])
+@pytest.mark.parametrize(
+    ("shape", "radius"), [((30, 45), 3), ((30, 45), 9), ((7, 12, 20), 1), ((9, 70), 2)]
+)
+def test_waves_follow_the_rules_across_smooth_ground(shape, radius, beta):
+    rng = np.random.default_rng(radius)
+    smooth = ndimage.gaussian_filter(rng.random(shape), 6)
+    S = np.float32(0.3 * (smooth - smooth.min()) / np.ptp(smooth) + 0.3).astype(float)
+    options = {"beta": beta, "mask": rng.random(shape) < 0.999, "tau_theta": 3, "steps": 8}
+    frames = oracles.nipcnn(S, 0.1, [radius] * len(shape), **options)
+    assert frames.any()
+    assert_same_pulses(models.nipcnn(S, epsilon=0.1, radius=radius, **options), frames)
+
+
+def test_a_black_pixel_may_have_a_minus_sign():
+    S = np.maximum(blobs(np.random.default_rng(0), (40, 60)) - 0.2, 0)
+    plain, signed = (models.nipcnn(np.where(S > 0, S, zero), epsilon=0.2) for zero in (0.0, -0.0))
+    assert np.array_equal(plain.first_fire, signed.first_fire)
+    assert np.array_equal(signed.stimulus, np.float32(S))
+
+
 def test_a_difference_of_exactly_epsilon_is_similar():
     columns = np.arange(0, 250, 10, np.uint8)
     ncf = models.nif_maps(np.tile(columns, (3, 1)), epsilon=10, radius=1).ncf

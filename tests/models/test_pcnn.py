@@ -79,6 +79,18 @@ def test_a_fast_wave_follows_a_winding_path_in_one_step():
     assert np.array_equal(models.pcnn(S, radius=1, fast_linking=True).first_fire, 7 * path)
 
 
+@pytest.mark.parametrize("threads", ["1", "2", "5"])
+@pytest.mark.parametrize("start", [0, -1])
+def test_a_fast_wave_crosses_and_recrosses_the_bands(start, threads, monkeypatch):
+    monkeypatch.setenv("PULSESEG_THREADS", threads)
+    path = np.zeros((900, 601), bool)
+    path[:, ::4] = path[-1][np.arange(601) % 8 < 4] = path[0][np.arange(601) % 8 >= 4] = True
+    S = 0.8 * path
+    S[start, start] = 1
+    pulses = models.pcnn(S, radius=1, fast_linking=True, steps=7)
+    assert np.array_equal(pulses.first_fire, 7 * path)
+
+
 @pytest.mark.parametrize("off", [{"beta": 0}, {"v_l": 0}, {"kernel": [[0]]}])
 def test_without_linking_fast_linking_changes_nothing(off):
     image = data.coins()[::4, ::4] - 1  # some pixels are black

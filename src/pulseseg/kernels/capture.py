@@ -1,11 +1,11 @@
 """The waves of the neighbourhood-inspiring network: seeds fire, then capture ring after ring.
 
-A pixel that the wave turns down is parked until the wave grows inside its window, since nothing
-else can change the answer. That keeps the work linear in the number of pixels.
+A cell that the wave turns down is woken again only when the wave grows inside its window, since
+nothing else can change the answer. That keeps the work linear in the number of pixels. In a flat
+window every test passes, so its cell joins at a touch, with the others of its square.
 
-A branch on a candidate's fate would be mispredicted half the time. So each test writes every
-candidate at the end of the next list, and lengthens the list only for those that pass. Indices are
-cast to unsigned where that spares Numba's check for negative ones.
+The rounds run on one thread. They are microseconds long, and two threads that shared each took up
+to twice as long as one on cores that share no cache.
 """
 
 import math
@@ -14,34 +14,28 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from pulseseg.kernels.inspiring import (
-    HIGH_NCF,
-    LOW_NCF,
-    SEED_NCF,
-    Window,
-    around,
-    dispersion_factor,
-    find_similar,
-    groups_in,
-)
+from pulseseg.kernels.candidates import Batch, batch_for, find_factors, keep_alike
+from pulseseg.kernels.inspiring import LOW_NCF, Window, coherent_and_flat
 from pulseseg.kernels.jit import inline, lean_kernel
-from pulseseg.kernels.lanes import (
-    LANES,
-    load,
-    lowest_bit,
-    store,
-    totals,
-    where,
-    without_lowest,
+from pulseseg.kernels.lanes import LANES, bit_count, load, lowest_bit, store, where, without_lowest
+from pulseseg.kernels.squares import (
+    SIDE,
+    covering,
+    flip_square,
+    heightened,
+    rows_of,
+    square_in,
+    widened,
 )
-from pulseseg.kernels.strip import Strip
-from pulseseg.kernels.threads import run_all
+from pulseseg.kernels.strip import Strip, aligned
 
-# A cell's status. The spent have fired at an earlier step, or hold no neuron.
-_SPENT, _OPEN, _QUEUED, _PARKED, _WAVE = range(5)
+# A square's record, which fills a cache line: seven sets of its cells, and its corner.
+_UNFIRED, _COHERENT, _FLAT, _WAVE, _TOUCHED, _WOKEN, _JOINING, _CORNER, _COLUMNS = range(9)
 _BATCH = 256
 # The 7×7 window gets code of its own, with its loops unrolled.
-_USUAL_RUNS = 7
+_USUAL_REACH, _USUAL_RUNS = (0, 3, 3), 7
+# A flat cell that comes this near to the threshold is judged like any other.
+_ROUNDING = 1e-5
 
 
 class Rule(NamedTuple):
@@ -52,160 +46,165 @@ class Rule(NamedTuple):
 
 class _Field(NamedTuple):
     window: Window
+    reach: tuple[int, ...]
     rule: Rule
-    stimulus: np.ndarray
-    status: np.ndarray
-    coherent: np.ndarray  # packed: the unfired cells that may be seeds
-    queue: np.ndarray  # the candidates
-    joined: np.ndarray  # the cells that have just fired
-
-
-class _Batch(NamedTuple):
-    """What is known of some candidates that resemble the wave."""
-
-    cells: np.ndarray
-    links: np.ndarray  # N
-    levels: np.ndarray  # the wave's mean level nearby
-    members: np.ndarray  # the neighbours that are similar to that level
-    counts: np.ndarray  # and their number
-    doubtful: np.ndarray  # the places in the batch of those whose SDF decides
-    factors: np.ndarray  # NIF
-
-
-@lean_kernel
-def _open_cells(field: _Field, inside: np.ndarray, first: int, last: int) -> None:
-    window, stimulus, status = field.window, field.stimulus, field.status
-    for word in range(first, last):
-        at = word * LANES
-        own, count = load(stimulus, at), where(0, 0, 0)
-        for group in range(len(window.neighbours)):
-            left = window.neighbours[group]
-            while left:
-                other = load(stimulus, at + window.offsets[group * LANES + lowest_bit(left)])
-                count = where(abs(other - own) <= field.rule.epsilon, count + 1, count)
-                left = without_lowest(left)
-        field.coherent[word] = (count >= SEED_NCF * window.size) & inside[word]
-        store(status, at, where(inside[word], _OPEN, load(status, at)))
+    least_boost: np.float32  # a flat cell's activity over its stimulus, at the slightest touch
+    stimulus: np.ndarray  # negated in the wave
+    stride: int
+    squares: np.ndarray
+    steps: tuple[int, int]  # from a square to the one behind it, and to the one below it
+    woken: np.ndarray  # a list of the squares that have candidates
+    joining: np.ndarray  # and one of those with new pulses
 
 
 @inline
-def _enqueue(field: _Field, cell: int, group: int, lanes: int, length: int) -> int:
-    """Queue the cell of the lowest of these lanes. If there is none, touch only a guard cell."""
-    other = cell + field.window.offsets[uint64(group * LANES + lowest_bit(lanes) % LANES)]
-    field.status[uint64(other * (lanes != 0))] = _QUEUED
-    field.queue[uint64(length)] = other
-    return length + (lanes != 0)
+def _rows(field: _Field, square: np.ndarray) -> tuple[int, ...]:
+    return rows_of(np.int64(square[_CORNER]), field.stride)
 
 
 @inline
-def _wake(field: _Field, runs: int, cell: int, length: int) -> int:
-    """Queue the cells to which a new pulse matters, and return the queue's length."""
-    window = field.window
-    for group in range(groups_in(runs)):
-        near = around(field.status, window, group, cell)
-        woken = (near == _OPEN) & window.touching[group]
-        woken |= (near == _PARKED) & window.neighbours[group]
-        # There are seldom more than two, so the loop's end is easy to predict.
-        length, woken = _enqueue(field, cell, group, woken, length), without_lowest(woken)
-        while True:
-            length, woken = _enqueue(field, cell, group, woken, length), without_lowest(woken)
-            if not woken:
-                break
-    return length
+def _fire(field: _Field, reach: tuple[int, ...], index: int, woken: int) -> int:
+    """Wake the cells to which a square's new pulses matter, and return the list's length."""
+    squares, square = field.squares, field.squares[uint64(index)]
+    pulses, square[_JOINING] = square[_JOINING], 0
+    levels = load(field.stimulus, _rows(field, square))
+    store(field.stimulus, _rows(field, square), where(pulses, levels * -1, levels))
+    rows, columns = (reach[1] + SIDE - 1) // SIDE, (reach[2] + SIDE - 1) // SIDE
+    for across in range(-columns, columns + 1):
+        beside, wide = widened(pulses, 1, across), widened(pulses, reach[2], across)
+        for down in range(-rows, rows + 1):
+            touched, near = heightened(beside, 1, down), heightened(wide, reach[1], down)
+            for deep in range(-reach[0], reach[0] + 1):
+                at = uint64(index + deep * field.steps[0] + down * field.steps[1] + across)
+                other = squares[at]
+                if abs(deep) <= 1:
+                    other[_TOUCHED] |= touched
+                before, now = other[_WOKEN], near & other[_TOUCHED] & other[_UNFIRED]
+                other[_WOKEN], field.woken[uint64(woken)] = before | now, at
+                woken += (before == 0) & (now != 0)
+    return woken
 
 
 @inline
-def _keep_alike(field: _Field, runs: int, first: int, last: int, batch: _Batch) -> int:
-    """Fill the batch with the candidates that are within ε of the wave; return their number."""
-    window, kept = field.window, 0
-    for index in range(first, last):
-        cell = field.queue[uint64(index)]
-        own = field.stimulus[uint64(cell)]
-        links = pulls = where(0, 0, 0)
-        for group in range(groups_in(runs)):
-            wave = around(field.status, window, group, cell) == _WAVE
-            weights = load(window.weights, group * LANES)
-            pull = where(wave, weights * (around(field.stimulus, window, group, cell) - own), 0)
-            link = where(wave, weights, 0)
-            links, pulls = (links + link, pulls + pull) if group else (link, pull)
-        linking, pulling = totals(links, pulls)
-        batch.cells[uint64(kept)], batch.links[uint64(kept)] = cell, linking
-        batch.levels[uint64(kept)] = own + pulling / linking
-        kept += abs(pulling) <= field.rule.epsilon * linking
-    return kept
+def _list_unsure(field: _Field, index: int, threshold: float, batch: Batch, listed: int) -> int:
+    """Let a square's flat candidates join, add the rest to the batch, and return its length."""
+    square = field.squares[uint64(index)]
+    strong = load(field.stimulus, _rows(field, square)) * field.least_boost >= threshold
+    sure = square[_WOKEN] & square[_FLAT] & strong
+    unsure = square[_WOKEN] & ~sure
+    square[_JOINING], square[_WOKEN] = sure, 0
+    length = listed + bit_count(unsure)
+    # There are seldom more than eight, so the loop's end is easy to predict.
+    while True:
+        for _ in range(SIDE):
+            batch.names[uint64(listed)] = index * LANES + lowest_bit(unsure)
+            listed, unsure = listed + 1, without_lowest(unsure)
+        if not unsure:
+            return length
 
 
 @inline
-def _find_factors(field: _Field, runs: int, kept: int, batch: _Batch) -> None:
-    window, epsilon, doubts = field.window, field.rule.epsilon, 0
-    low, high = math.floor(LOW_NCF * window.size), math.ceil(HIGH_NCF * window.size)
-    scale = 1 / (LOW_NCF * window.size)
-    for index in range(kept):
-        cell, level, members = batch.cells[index], batch.levels[index], batch.members[index]
-        count = find_similar(window, runs, field.stimulus, cell, level, epsilon, members)
-        batch.counts[index], batch.factors[index] = count, (count >= high) * count * scale
-        batch.doubtful[uint64(doubts)] = index
-        doubts += (count > low) & (count < high)
-    for doubt in range(doubts):
-        place = batch.doubtful[doubt]
-        members, count = batch.members[place], batch.counts[place]
-        batch.factors[place] = dispersion_factor(window, runs, members, count)
+def _judge(field: _Field, runs: int, threshold: float, batch: Batch, listed: int) -> None:
+    """Mark the candidates that join. Those that lack only a lower threshold stay awake."""
+    window, _, rule, _, stimulus, stride, squares, _, _, _ = field
+    for index in range(listed):
+        name = np.int64(batch.names[index])
+        corner = np.int64(squares[uint64(name // LANES), _CORNER])
+        batch.cells[index] = corner + name % LANES // SIDE * stride + name % SIDE
+    kept = keep_alike(window, runs, stimulus, rule.epsilon, batch, listed)
+    find_factors(window, runs, stimulus, rule.epsilon, batch, kept)
+    for place in range(kept):
+        index, factor = batch.alike[place], batch.factors[place]
+        activity = stimulus[batch.cells[index]] * (1 + rule.gain * factor * batch.links[index])
+        name, column = np.int64(batch.names[index]), _JOINING if activity >= threshold else _WOKEN
+        squares[uint64(name // LANES), column] |= uint64(factor >= 1) << uint64(name % LANES)
 
 
 @inline
-def _spread(field: _Field, runs: int, threshold: float, joining: int, batch: _Batch) -> None:
-    """Grow a wave from the seeds, which are the first `joining` cells of `field.joined`."""
-    _, rule, stimulus, status, _, queue, joined = field
-    waiting = substep = 0
-    while joining:
-        for index in range(joining):
-            status[uint64(joined[index])] = _WAVE
-        if substep == rule.most_substeps:
-            break
-        # Every eighth cell in turn: one's neighbour would stall on the status just written.
-        for first in range(0, joining, _BATCH):
-            for phase in range(8):
-                for index in range(first + phase, min(first + _BATCH, joining), 8):
-                    waiting = _wake(field, runs, joined[uint64(index)], waiting)
-        candidates, joining, waiting = waiting, 0, 0
-        for index in range(candidates):
-            status[uint64(queue[index])] = _PARKED
-        for first in range(0, candidates, _BATCH):
-            kept = _keep_alike(field, runs, first, min(first + _BATCH, candidates), batch)
-            _find_factors(field, runs, kept, batch)
-            for index in range(kept):
-                cell, factor = batch.cells[index], batch.factors[index]
-                activity = stimulus[uint64(cell)] * (1 + rule.gain * factor * batch.links[index])
-                strong = activity >= threshold - substep * rule.epsilon
-                joined[uint64(joining)] = cell
-                joining += strong & (factor >= 1)
-                if not strong and factor >= 1:  # a lower threshold may yet do
-                    status[cell], queue[waiting] = _QUEUED, cell
-                    waiting += 1
+def _spread(
+    field: _Field, reach: tuple[int, ...], runs: int, threshold: float, woken: int, batch: Batch
+) -> None:
+    """Grow a wave from the seeds, which are joining in the first `woken` squares of that list."""
+    substep = 0
+    while True:
+        judged, joining, woken = woken, 0, 0
+        for place in range(judged):
+            index = field.joining[uint64(joining)] = field.woken[uint64(woken)] = field.woken[place]
+            square = field.squares[uint64(index)]
+            square[_WAVE] |= square[_JOINING]
+            square[_UNFIRED] &= ~square[_JOINING]
+            joining += square[_JOINING] != 0
+            woken += square[_WOKEN] != 0
+        for place in range(joining):
+            woken = _fire(field, reach, field.joining[place], woken)
+        if joining == 0 or substep == field.rule.most_substeps:
+            return
+        lowered, listed = threshold - substep * field.rule.epsilon, 0
+        for place in range(woken):
+            listed = _list_unsure(field, field.woken[place], lowered, batch, listed)
+            if listed >= _BATCH or place == woken - 1:
+                _judge(field, runs, lowered, batch, listed)
+                listed = 0
         substep += 1
 
 
 @lean_kernel
-def _step(field: _Field, threshold: float, frame: np.ndarray, batch: _Batch) -> None:
-    window, _, stimulus, status, coherent, _, joined = field
-    joining = 0
-    for word in range(len(coherent)):
-        if coherent[word]:
-            seeds = coherent[word] & (load(stimulus, word * LANES) >= threshold)
-            while seeds:
-                joined[uint64(joining)] = word * LANES + lowest_bit(seeds)
-                joining, seeds = joining + 1, without_lowest(seeds)
-    if joining == 0:
+def _step(field: _Field, threshold: float, frame: np.ndarray, batch: Batch) -> None:
+    squares, stimulus, seeded = field.squares, field.stimulus, 0
+    for index in range(len(squares)):
+        square = squares[index]
+        seeds = square[_COHERENT] & square[_UNFIRED]
+        if seeds:
+            seeds &= load(stimulus, _rows(field, square)) >= threshold
+            if seeds:
+                square[_JOINING], field.woken[uint64(seeded)] = seeds, index
+                seeded += 1
+    if seeded == 0:
         return
-    if window.runs == _USUAL_RUNS:
-        _spread(field, _USUAL_RUNS, threshold, joining, batch)
+    if field.reach == _USUAL_REACH:
+        _spread(field, _USUAL_REACH, _USUAL_RUNS, threshold, seeded, batch)
     else:
-        _spread(field, window.runs, threshold, joining, batch)
-    for word in range(len(coherent)):
-        now = load(status, word * LANES)
-        frame[word] = now == _WAVE
-        coherent[word] &= ~frame[word]
-        store(status, word * LANES, where(frame[word], _SPENT, where(now > _OPEN, _OPEN, now)))
+        _spread(field, field.reach, field.window.runs, threshold, seeded, batch)
+    for index in range(len(squares)):
+        square = squares[index]
+        if square[_WAVE]:
+            flip_square(frame, np.int64(square[_CORNER]), field.stride, square[_WAVE])
+            store(stimulus, _rows(field, square), abs(load(stimulus, _rows(field, square))))
+        square[_WAVE] = square[_TOUCHED] = square[_WOKEN] = 0
+
+
+@lean_kernel
+def _narrow(squares: np.ndarray, stride: int, sets: tuple[np.ndarray, ...]) -> None:
+    """Fill each square's first columns from packed sets, within the cells that the first has."""
+    for index in range(len(squares)):
+        square = squares[index]
+        if square[_UNFIRED]:
+            for column in range(len(sets)):
+                part = square_in(sets[column], np.int64(square[_CORNER]), stride)
+                square[column] = square[_UNFIRED] & part
+
+
+def _field_of(
+    strip: Strip, window: Window, stimulus: np.ndarray, inside: np.ndarray, rule: Rule
+) -> _Field:
+    corners, cells = covering(strip)
+    # Empty squares surround the image, as far as a window reaches.
+    spare = strip.reach[0], *(math.ceil(reach / SIDE) for reach in strip.reach[1:])
+    shape = [count + 2 * extra for count, extra in zip(corners.shape, spare, strict=True)]
+    squares = aligned(math.prod(shape) * _COLUMNS, np.uint64).reshape(-1, _COLUMNS)
+    squares.fill(0)
+    box = (slice(extra, count - extra) for count, extra in zip(shape, spare, strict=True))
+    used = squares.reshape(*shape, -1)[tuple(box)]
+    used[..., _CORNER], used[..., _UNFIRED] = corners, cells
+    stride, steps = strip.strides[1], (shape[1] * shape[2], shape[2])
+    _narrow(squares, stride, (inside, *coherent_and_flat(strip, window, stimulus, rule.epsilon)))
+
+    touching = np.unpackbits(window.touching.view(np.uint8), bitorder="little").view(bool)
+    boost = (1 + rule.gain * float(window.weights[touching].min()) / LOW_NCF) * (1 - _ROUNDING)
+    lists = np.empty((2, len(squares) + 1), np.int64)
+    return _Field(
+        window, strip.reach, rule, np.float32(boost), stimulus, stride, squares, steps, *lists
+    )
 
 
 def capture(
@@ -216,21 +215,9 @@ def capture(
     rule: Rule,
     thresholds: np.ndarray,
 ) -> np.ndarray:
-    """The packed frame of each threshold's step."""
-    status, coherent = strip.cells(np.uint8, _SPENT), np.zeros(strip.words, np.uint64)
-    # Only the part of a list that is used takes up memory.
-    queue, joined = strip.cells(np.int64), strip.cells(np.int64)
-    field = _Field(window, rule, stimulus, status, coherent, queue, joined)
-    batch = _Batch(
-        cells=np.empty(_BATCH, np.int64),
-        links=np.empty(_BATCH, np.float32),
-        levels=np.empty(_BATCH, np.float32),
-        members=np.empty((_BATCH, len(window.neighbours)), np.uint64),
-        counts=np.empty(_BATCH, np.int64),
-        doubtful=np.empty(_BATCH, np.uint64),
-        factors=np.empty(_BATCH),
-    )
-    run_all(lambda band: _open_cells(field, inside, *band), strip.bands(strip.lag))
+    """The packed frame of each threshold's step. The strip must let a square overhang."""
+    field = _field_of(strip, window, stimulus, inside, rule)
+    batch = batch_for(window, _BATCH + LANES + SIDE)
     frames = np.zeros((len(thresholds), strip.words), np.uint64)
     # No cell is bright enough for a threshold above 1, as the first few are.
     for step in np.flatnonzero(thresholds <= 1):

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pulseseg.kernels.jit import inline, lean_kernel
-from pulseseg.kernels.lanes import LANES, bit_count, load, lowest_bit, without_lowest
+from pulseseg.kernels.lanes import LANES, bit_count, load, lowest_bit, where, without_lowest
 from pulseseg.kernels.strip import Strip, aligned
 from pulseseg.kernels.synapses import patterns
+from pulseseg.kernels.threads import run_all
 
 SEED_NCF, LOW_NCF, HIGH_NCF = 0.5, 0.3, 0.6
 RUN = 8
@@ -109,10 +110,13 @@ def find_similar(
     epsilon: float,
     members: np.ndarray,
 ) -> int:
-    """Write the set of the neighbours within `epsilon` of `level`, and return its size."""
+    """Write the set of the neighbours within `epsilon` of `level`, and return its size.
+
+    The stimulus's sign, with which a wave marks its cells, is ignored.
+    """
     count = 0
     for group in range(groups_in(runs)):
-        close = abs(around(stimulus, window, group, cell) - level) <= epsilon
+        close = abs(abs(around(stimulus, window, group, cell)) - level) <= epsilon
         close &= window.neighbours[group]
         members[group] = close
         count += bit_count(close)
@@ -162,3 +166,33 @@ def map_factors(
             sdf = dispersion_factor(window, window.runs, members, count) if count > 1 else 0.0
             maps[0][cell], maps[1][cell] = ncf, sdf
             maps[2][cell] = ncf / LOW_NCF if ncf >= HIGH_NCF else sdf if ncf > LOW_NCF else 0.0
+
+
+@lean_kernel
+def _survey(
+    window: Window, stimulus: np.ndarray, epsilon: float, sets: np.ndarray, first: int, last: int
+) -> None:
+    for word in range(first, last):
+        at = word * LANES
+        lowest = highest = own = load(stimulus, at)
+        count = where(0, 0, 0)
+        for group in range(len(window.neighbours)):
+            left = window.neighbours[group]
+            while left:
+                other = load(stimulus, at + window.offsets[group * LANES + lowest_bit(left)])
+                count = where(abs(other - own) <= epsilon, count + 1, count)
+                lowest = where(lowest < other, lowest, other)
+                highest = where(highest > other, highest, other)
+                left = without_lowest(left)
+        sets[0, word] = count >= SEED_NCF * window.size
+        # The count rules out NaN, which the extremes may have passed over.
+        sets[1, word] = (count >= window.size) & (highest - lowest <= epsilon)
+
+
+def coherent_and_flat(
+    strip: Strip, window: Window, stimulus: np.ndarray, epsilon: np.float32
+) -> np.ndarray:
+    """Two packed sets: the cells that may be seeds, and those whose window spans ε at most."""
+    sets = np.zeros((2, strip.words), np.uint64)
+    run_all(lambda band: _survey(window, stimulus, epsilon, sets, *band), strip.bands(strip.lag))
+    return sets

@@ -1,4 +1,4 @@
-"""Sixty-four numbers as one value inside a kernel: the only file that writes LLVM code.
+"""Sixty-four numbers as one value inside a kernel, written in LLVM code.
 
 Lanes add, subtract, multiply and divide with each other and with plain numbers. A comparison gives
 a uint64, with bit k for lane k. The vectors are generic, so LLVM splits them to suit any processor,
@@ -18,21 +18,21 @@ from pulseseg.kernels.jit import inline
 
 intrinsic: Any = extending.intrinsic
 
-LANES = 64
+LANES, RUN = 64, 16
 _WORD = ir.IntType(LANES)
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, dtype: Any, count: int = LANES) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
 def _shuffle(builder: Any, one: Any, other: Any, picks: Any) -> Any:
@@ -47,7 +47,7 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) ->
     blank = ir.Constant(context.get_value_type(lanes), None)
     number = context.cast(builder, value, given, lanes.dtype)
     first = builder.insert_element(blank, number, cgutils.int32_t(0))
-    return _shuffle(builder, first, blank, [0] * LANES)
+    return _shuffle(builder, first, blank, [0] * lanes.count)
 
 
 def _lanes_among(*given: Any) -> Lanes | None:
@@ -80,9 +80,13 @@ def _arithmetic(on_floats: str, on_integers: str) -> Callable[..., Any]:
     )(*operands)
 
 
+def _as_word(builder: Any, truths: Any) -> Any:
+    return builder.zext(builder.bitcast(truths, ir.IntType(truths.type.count)), _WORD)
+
+
 def _comparison(sign: str) -> Callable[..., Any]:
-    return lambda builder, is_float, *operands: builder.bitcast(
-        (builder.fcmp_ordered if is_float else builder.icmp_unsigned)(sign, *operands), _WORD
+    return lambda builder, is_float, *operands: _as_word(
+        builder, (builder.fcmp_ordered if is_float else builder.icmp_unsigned)(sign, *operands)
     )
 
 
@@ -111,6 +115,17 @@ def _lower_abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.call(fabs, values)
 
 
+@intrinsic
+def signs(typing: Any, lanes: Any) -> Any:
+    """The float32 lanes that have a minus sign, which 0 can have too."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole = builder.bitcast(values[0], ir.VectorType(cgutils.int32_t, LANES))
+        return _as_word(builder, builder.icmp_signed("<", whole, whole.type(None)))
+
+    return types.uint64(lanes), emit
+
+
 def _items(builder: Any, value: Any, kind: Any) -> list[tuple[Any, Any]]:
     """The values and types in a tuple, or those of a lone value."""
     if isinstance(kind, types.Tuple | types.UniTuple):
@@ -118,62 +133,96 @@ def _items(builder: Any, value: Any, kind: Any) -> list[tuple[Any, Any]]:
     return [(value, kind)]
 
 
-def _runs(context: Any, builder: Any, signature: Any, values: Any, skipped: int = 0) -> list[Any]:
+def _runs(
+    context: Any, builder: Any, signature: Any, values: Any, count: int, skipped: int = 0
+) -> list[Any]:
     """Pointers to the runs that a call's first two arguments, an array and starts, name."""
     array, starts = signature.args[:2]
     data = context.make_array(array)(context, builder, values[0]).data
     places = [context.cast(builder, *at, types.intp) for at in _items(builder, values[1], starts)]
-    run = ir.VectorType(context.get_data_type(array.dtype), LANES // len(places))
+    run = ir.VectorType(context.get_data_type(array.dtype), count // len(places))
     return [
         builder.bitcast(builder.gep(data, [builder.add(at, _WORD(skipped))]), run.as_pointer())
         for at in places
     ]
 
 
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    pointers = _runs(context, builder, signature, values, signature.return_type.count)
+    runs = [builder.load(at, align=1) for at in pointers]
+    while len(runs) > 1:
+        pairs = zip(runs[::2], runs[1::2], strict=True)
+        runs = [_shuffle(builder, *pair, range(2 * runs[0].type.count)) for pair in pairs]
+    return runs[0]
+
+
 @intrinsic
 def load(typing: Any, array: Any, starts: Any) -> Any:
     """The 64 items from a flat index on, or equal runs from each of a tuple of 2, 4 or 8."""
+    return Lanes(array.dtype)(array, starts), _load
+
+
+@intrinsic
+def load_run(typing: Any, array: Any, start: Any) -> Any:
+    """Only 16 items, which combine with other such runs and with plain numbers."""
+    return Lanes(array.dtype, RUN)(array, start), _load
+
+
+def _store(
+    context: Any, builder: Any, signature: Any, values: Any, item: Any, skipped: int = 0
+) -> None:
+    value, given = item
+    kind = _lanes_among(given) or Lanes(signature.args[0].dtype)
+    lanes = _spread(context, builder, value, given, kind)
+    runs = _runs(context, builder, signature, values, kind.count, skipped)
+    length = kind.count // len(runs)
+    for first, run in zip(range(0, kind.count, length), runs, strict=True):
+        builder.store(_shuffle(builder, lanes, lanes, range(first, first + length)), run, align=1)
+
+
+@intrinsic
+def store(typing: Any, array: Any, starts: Any, lanes: Any) -> Any:
+    """Undo `load` or `load_run`. A plain number fills 64 places."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        runs = [builder.load(at, align=1) for at in _runs(context, builder, signature, values)]
-        while len(runs) > 1:
-            pairs = zip(runs[::2], runs[1::2], strict=True)
-            runs = [_shuffle(builder, *pair, range(2 * runs[0].type.count)) for pair in pairs]
-        return runs[0]
+        _store(context, builder, signature, values, (values[2], lanes))
+        return context.get_dummy_value()
 
-    return Lanes(array.dtype)(array, starts), emit
+    return types.none(array, starts, lanes), emit
+
+
+def _kept(pattern: Any) -> dict[int, int]:
+    """Where each item of a tuple lies, if those that are None take no room."""
+    orders = [order for order, kind in enumerate(pattern) if kind != types.none]
+    return {order: LANES * place for place, order in enumerate(orders)}
 
 
 @intrinsic
 def load_like(typing: Any, array: Any, start: Any, pattern: Any) -> Any:
-    """A tuple of consecutive lanes, as long as the tuple `pattern`."""
+    """A tuple of consecutive lanes, as long as the tuple `pattern`. Its None items read as 0."""
     result = types.UniTuple(Lanes(array.dtype), len(pattern))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        items = [
-            builder.load(*_runs(context, builder, signature, values, LANES * order), align=1)
-            for order in range(len(pattern))
-        ]
+        items = [context.get_value_type(result.dtype)(None)] * len(pattern)
+        for order, skipped in _kept(pattern).items():
+            (pointer,) = _runs(context, builder, signature, values, LANES, skipped)
+            items[order] = builder.load(pointer, align=1)
         return context.make_tuple(builder, result, items)
 
     return result(array, types.intp, pattern), emit
 
 
 @intrinsic
-def store(typing: Any, array: Any, starts: Any, items: Any) -> Any:
-    """Undo `load` or `load_like`. A plain number fills 64 places."""
+def store_like(typing: Any, array: Any, start: Any, pattern: Any, items: Any) -> Any:
+    """Undo `load_like`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        for order, item in enumerate(_items(builder, values[2], items)):
-            lanes = _spread(context, builder, *item, Lanes(array.dtype))
-            runs = _runs(context, builder, signature, values, LANES * order)
-            length = LANES // len(runs)
-            for first, run in zip(range(0, LANES, length), runs, strict=True):
-                part = _shuffle(builder, lanes, lanes, range(first, first + length))
-                builder.store(part, run, align=1)
+        given = _items(builder, values[3], items)
+        for order, skipped in _kept(pattern).items():
+            _store(context, builder, signature, values, given[order], skipped)
         return context.get_dummy_value()
 
-    return types.none(array, starts, items), emit
+    return types.none(array, types.intp, pattern, items), emit
 
 
 @intrinsic
@@ -182,8 +231,9 @@ def where(typing: Any, bits: Any, chosen: Any, other: Any) -> Any:
     lanes = _lanes_among(chosen, other) or Lanes(types.float32)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        used = builder.trunc(values[0], ir.IntType(lanes.count))
         return builder.select(
-            builder.bitcast(values[0], ir.VectorType(ir.IntType(1), LANES)),
+            builder.bitcast(used, ir.VectorType(ir.IntType(1), lanes.count)),
             _spread(context, builder, values[1], chosen, lanes),
             _spread(context, builder, values[2], other, lanes),
         )
@@ -244,14 +294,12 @@ def words_at(typing: Any, array: Any, byte: Any) -> Any:
 
 
 @intrinsic
-def flip_bits(typing: Any, array: Any, first: Any, bits: Any) -> Any:
-    """Flip an array's bits from `first` on where `bits`, at most 25 of them, are set."""
+def flip_bits(typing: Any, array: Any, byte: Any, bits: Any) -> Any:
+    """Flip some of the 16 bits that begin at any byte of an array."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        words, place, flips = values
-        byte = builder.lshr(place, _WORD(3))
-        pointer = _pointer(context, builder, signature, (words, byte), types.int32)
-        flips = builder.trunc(builder.shl(flips, builder.and_(place, _WORD(7))), cgutils.int32_t)
+        pointer = _pointer(context, builder, signature, values, types.int16)
+        flips = builder.trunc(values[2], ir.IntType(16))
         builder.store(builder.xor(builder.load(pointer, align=1), flips), pointer, align=1)
         return context.get_dummy_value()
 

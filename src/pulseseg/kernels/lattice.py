@@ -20,6 +20,7 @@ from pulseseg.kernels.lanes import (
     load_like,
     lowest_bit,
     store,
+    store_like,
     where,
     without_lowest,
 )
@@ -39,7 +40,7 @@ class Network(NamedTuple):
     """What a network's kernels work on. Cells and words are those of one strip."""
 
     constants: tuple[np.float32, ...]
-    start: tuple[np.float32, ...]
+    start: tuple[np.float32 | None, ...]  # None for a variable that no step carries over
     stimulus: np.ndarray
     inside: np.ndarray  # the cells that hold a neuron
     synapses: Synapses
@@ -49,11 +50,12 @@ class Network(NamedTuple):
 class State(NamedTuple):
     values: np.ndarray  # for each slot, the lanes of each variable in turn
     places: np.ndarray  # where each word's slot begins
+    size: int  # of a slot
 
 
 def state_for(network: Network, slots: np.ndarray) -> State:
-    size = len(network.start) * LANES
-    return State(aligned((int(slots.max()) + 1) * size, np.float32), slots * size)
+    size = sum(value is not None for value in network.start) * LANES
+    return State(aligned((int(slots.max()) + 1) * size, np.float32), slots * size, size)
 
 
 @inline
@@ -61,10 +63,10 @@ def tidy(network: Network, state: State, step: int, first: int, last: int) -> No
     """Make the state of some words ready for a step."""
     if step == 1:
         for place in state.places[first:last]:
-            store(state.values, place, network.start)
+            store_like(state.values, place, network.start, network.start)
     elif step % _FLUSH_PERIOD == 0:
         for place in state.places[first:last]:
-            for at in range(place, place + len(network.start) * LANES, LANES):
+            for at in range(place, place + state.size, LANES):
                 values = load(state.values, at)
                 store(state.values, at, where(abs(values) < _NEGLIGIBLE, 0, values))
 
@@ -115,7 +117,7 @@ def _sweep(
                         load(stimulus, word * LANES),
                         received(synapses, before, word, kind),
                     )
-                    store(state.values, at, after)
+                    store_like(state.values, at, start, after)
                     frames[step, np.uint64(word)] = pulses & inside[np.uint64(word)]
 
 
@@ -183,12 +185,12 @@ def network_of(
     inside: np.ndarray,
     weights: np.ndarray,
     constants: tuple[float, ...],
-    start: tuple[float, ...],
+    start: tuple[float | None, ...],
     steps: int,
 ) -> Network:
     return Network(
         tuple(map(np.float32, constants)),
-        tuple(map(np.float32, start)),
+        tuple(None if value is None else np.float32(value) for value in start),
         stimulus,
         inside,
         synapses_of(weights, strip),

@@ -38,22 +38,31 @@ class Strip:
     """The layout of a (plane, row, column) image whose pixels look `reach` cells along each axis.
 
     With `mirrored`, each row and plane has margins of its own; otherwise neighbours share one.
+    Each end has room for `overhang` more rows.
     """
 
-    def __init__(self, shape: Sequence[int], reach: Sequence[int], *, mirrored: bool = False):
+    def __init__(
+        self,
+        shape: Sequence[int],
+        reach: Sequence[int],
+        *,
+        mirrored: bool = False,
+        overhang: int = 0,
+    ) -> None:
         self.shape = tuple(shape)
         self.reach = tuple(reach)
         margins = 2 if mirrored else 1
         row = max(shape[2] + margins * reach[2], 2 * reach[2] + _LEAST_ROW)
+        row += -row % 8  # so that packed rows begin on whole bytes
         if (past := (row + _STAGGER) % _PAGE) < 2 * _STAGGER:
             row += 2 * _STAGGER - past
         self.strides = (row * (shape[1] + margins * reach[1]), row, 1)
         # No word depends on one further off than this.
         self.lag = math.ceil(self.offsets(reach) / LANES) + _OVERREAD
         span = self.offsets([length - 1 for length in shape]) + 1
-        self.first = self.lag
+        self.first = self.lag + math.ceil(overhang * row / LANES)
         self.last = self.first + math.ceil(span / LANES)
-        self.words = self.last + self.lag + LANES  # room to read a word a lane
+        self.words = self.last + self.first + LANES  # room to read a word a lane
 
     def offsets(self, steps: Sequence[int] | np.ndarray) -> np.ndarray:
         """How many cells on a (plane, row, column) step leads; steps lie along the last axis."""

@@ -13,6 +13,7 @@ import numpy as np
 from pulseseg.kernels.jit import inline
 from pulseseg.kernels.lanes import (
     LANES,
+    RUN,
     load,
     where,
     word_at,
@@ -20,7 +21,6 @@ from pulseseg.kernels.lanes import (
 )
 from pulseseg.kernels.strip import Strip, aligned
 
-RUN = 16
 _WIDEST_PIECE = 7
 
 

@@ -25,10 +25,13 @@ def simulate(
     weights: np.ndarray,
     *,
     constants: tuple[float, ...],
-    start: tuple[float, ...],
+    start: tuple[float | None, ...],
     steps: int,
 ) -> Pulses:
-    """Run a neuron's equations with these `constants`, from the state `start`."""
+    """Run a neuron's equations with these `constants`, from the state `start`.
+
+    A variable that starts as None is not kept, and is 0 at the start of every step.
+    """
     steps = check_steps(steps)
     network = network_of(
         stimulus.strip, stimulus.cells, stimulus.inside, weights, constants, start, steps

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from pulseseg.kernels.capture import Rule, capture
 from pulseseg.kernels.inspiring import Window, map_factors, window_on
 from pulseseg.kernels.noise import survey_levels
+from pulseseg.kernels.squares import SIDE
 from pulseseg.kernels.threads import run_all
 from pulseseg.models._network import checked_gains
 from pulseseg.models._pulses import Pulses, check_steps
@@ -38,7 +39,7 @@ def _prepared(
 ) -> tuple[Stimulus, Window]:
     check_number("radius", radius, least=1, most=_MOST_RADIUS, whole=True)
     places = window(scene, radius, _MOST_CELLS)
-    stimulus = stimulus_of(scene, reach_of(places), in_range, mirrored=True)
+    stimulus = stimulus_of(scene, reach_of(places), in_range, mirrored=True, overhang=SIDE)
     if scene.mask is not None:
         stimulus.strip.view(stimulus.cells)[~scene.mask] = np.nan  # similar to nothing
     stimulus.strip.mirror(stimulus.cells)

@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from pulseseg.kernels.fast_linking import FastLattice
+from pulseseg.kernels.fast_spread import OVERHANG
 from pulseseg.kernels.lanes import where
 from pulseseg.kernels.lattice import Lattice
 from pulseseg.models._network import checked_gains, simulate
@@ -118,9 +119,9 @@ def pcnn(
         "pcnn",
         {**gains, **times, "radius": radius, "kernel": kernel, "fast_linking": fast_linking},
         _fast_neuron if fast_linking else _neuron,
-        stimulus_of(scene, reach_of(weights), in_range),
+        stimulus_of(scene, reach_of(weights), in_range, overhang=OVERHANG * bool(fast_linking)),
         weights,
         constants=(beta, f, h, g, v_f, v_l, v_theta),
-        start=(0, 0, v_theta if fast_linking else g * v_theta),
+        start=(0 if f else None, 0, v_theta if fast_linking else g * v_theta),
         steps=steps,
     )

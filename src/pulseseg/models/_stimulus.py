@@ -17,7 +17,7 @@ from pulseseg.models._scene import Scene, check_range, scene_of
 class Stimulus:
     scene: Scene
     strip: Strip
-    cells: np.ndarray  # float32, 0 where there is no neuron
+    cells: np.ndarray  # float32 with no minus sign, 0 where there is no neuron
     inside: np.ndarray  # the cells that hold a neuron, packed
     in_range: tuple[float, float]  # the gray values that became 0 and 1
 
@@ -71,12 +71,10 @@ def gray_range(scene: Scene, in_range: Any) -> tuple[float, float]:
     return _own_range(scene) if in_range is None else check_range(in_range)
 
 
-def stimulus_of(
-    scene: Scene, reach: Sequence[int], in_range: Any, *, mirrored: bool = False
-) -> Stimulus:
-    """Lay the scene out for neurons that look `reach` pixels along each axis."""
+def stimulus_of(scene: Scene, reach: Sequence[int], in_range: Any, **layout: Any) -> Stimulus:
+    """Lay the scene out on a `Strip`, for neurons that look `reach` pixels along each axis."""
     low, high = gray_range(scene, in_range)
-    strip = Strip(scene.image.shape, reach, mirrored=mirrored)
+    strip = Strip(scene.image.shape, reach, **layout)
     cells = strip.cells(np.float32, 0)
     # Float32 would lose a narrow range that lies far from 0, and overflow on a huge one.
     single = np.can_cast(scene.image.dtype, np.float32) and max(-low, high) < 1e30
@@ -89,7 +87,7 @@ def stimulus_of(
             values[~mask] = low
         if needs_clipping:
             np.clip(values, low, high, out=values)
-            values -= low
+            values += 0 - low  # subtracting would leave -0.0 its sign
         np.divide(values, high - low, out=out)
 
     # On an image of a single band, handing over to a thread takes longer than the work.
