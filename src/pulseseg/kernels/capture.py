@@ -218,7 +218,7 @@ def capture(
     """The packed frame of each threshold's step. The strip must let a square overhang."""
     field = _field_of(strip, window, stimulus, inside, rule)
     batch = batch_for(window, _BATCH + LANES + SIDE)
-    frames = np.zeros((len(thresholds), strip.words), np.uint64)
+    frames = strip.sets(len(thresholds))
     # No cell is bright enough for a threshold above 1, as the first few are.
     for step in np.flatnonzero(thresholds <= 1):
         _step(field, thresholds[step], frames[step], batch)

@@ -60,8 +60,8 @@ def front_for(weights: np.ndarray, strip: Strip) -> Front:
     order = np.argsort(pieces.min(axis=1), kind="stable")
     return Front(
         needs=strip.cells(np.float32, np.inf),
-        pending=np.zeros(strip.words, np.uint64),
-        queued=np.zeros(strip.words * LANES, bool),
+        pending=strip.sets(1)[0],
+        queued=strip.cells(bool, False),
         stride=strip.strides[1],
         margin=strip.first,
         pieces=strip.offsets(corners[order]),

@@ -193,6 +193,6 @@ def coherent_and_flat(
     strip: Strip, window: Window, stimulus: np.ndarray, epsilon: np.float32
 ) -> np.ndarray:
     """Two packed sets: the cells that may be seeds, and those whose window spans ε at most."""
-    sets = np.zeros((2, strip.words), np.uint64)
+    sets = strip.sets(2)
     run_all(lambda band: _survey(window, stimulus, epsilon, sets, *band), strip.bands(strip.lag))
     return sets

@@ -34,6 +34,8 @@ End = tuple[int, int]  # a word, and how far it moves with each step
 NEURON: Any = None  # see `specialised`
 # Decaying values are zeroed long before they turn denormal, which is slow on many processors.
 _NEGLIGIBLE, _FLUSH_PERIOD = 1e-25, 16
+# Words taken through a step together: few enough to be in the nearest cache for the next step.
+_STRETCH = 40
 
 
 class Network(NamedTuple):
@@ -98,11 +100,11 @@ def _sweep(
     """
     constants, start, stimulus, inside, synapses, frames = network
     count = steps[1] - steps[0]
-    for front in range(low[0], high[0] + count * (lag + high[1]), LANES):
+    for front in range(low[0], high[0] + count * (lag + high[1]), _STRETCH):
         for done in range(count):
             step = steps[0] + done
             first = max(front - done * lag, low[0] + done * low[1])
-            last = min(front - done * lag + LANES, high[0] + done * high[1])
+            last = min(front - done * lag + _STRETCH, high[0] + done * high[1])
             if first >= last:
                 continue
             tidy(network, state, step, first, last)
@@ -194,5 +196,5 @@ def network_of(
         stimulus,
         inside,
         synapses_of(weights, strip),
-        np.zeros((steps + 1, strip.words), np.uint64),
+        strip.sets(steps + 1),
     )

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from pulseseg.kernels.lanes import LANES
 from pulseseg.kernels.threads import thread_count
 
-_CACHE_LINE = 64
+_CACHE_LINE, _HUGE_PAGE = 64, 2**21
 # A kernel may read this many words beyond the cells that it needs.
 _OVERREAD = 2
 # Rows are longer than a window by this much, so runs of lanes on two rows never overlap.
@@ -27,10 +27,14 @@ _LEAST_BAND, _LEAST_LIGHT_BAND = 1024, 8192
 
 
 def aligned(count: int, dtype: DTypeLike) -> np.ndarray:
-    """An uninitialised array that starts on a cache line, so that no load straddles two."""
+    """An uninitialised array that starts on a cache line, so that no load straddles two.
+
+    A large one lies on whole huge pages, which Linux then supplies at a fraction of the cost.
+    """
     size = count * np.dtype(dtype).itemsize
-    memory = np.empty(size + _CACHE_LINE, np.uint8)
-    skipped = -memory.ctypes.data % _CACHE_LINE
+    unit = _HUGE_PAGE if size > _HUGE_PAGE // 2 else _CACHE_LINE
+    memory = np.empty(size + -size % unit + unit, np.uint8)
+    skipped = -memory.ctypes.data % unit
     return memory[skipped : skipped + size].view(dtype)
 
 
@@ -84,6 +88,16 @@ class Strip:
         if fill is not None:
             cells.fill(fill)
         return cells
+
+    def sets(self, count: int) -> np.ndarray:
+        """Empty sets of cells.
+
+        They are written at once, unlike `np.zeros`: a fresh page that is first read and then
+        written faults twice, and the second fault interrupts every other thread.
+        """
+        sets = aligned(count * self.words, np.uint64).reshape(count, self.words)
+        sets.fill(0)
+        return sets
 
     def mirror(self, cells: np.ndarray) -> None:
         """Fill the margins with the image's reflection."""

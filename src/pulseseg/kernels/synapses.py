@@ -27,7 +27,7 @@ _WIDEST_PIECE = 7
 class Synapses(NamedTuple):
     weights: np.ndarray  # K, made summable
     ceiling: np.float32  # above any sum of them
-    pieces: np.ndarray  # a row a piece: its first pulse's byte and bit, and its tables' start
+    pieces: np.ndarray  # a row a piece: its first pulse's byte and bit, and its first table
     tables: np.ndarray
     half: int  # the pulses that index a table
     strongest: np.float32  # N when every neighbour pulses
@@ -64,7 +64,7 @@ def _tables(packed_pieces: bytes, width: int, half: int) -> tuple[np.ndarray, np
     distinct, which = np.unique(pieces, axis=0, return_inverse=True)
     taps = np.arange(2 * half)[:, None] - np.arange(RUN)
     effects = np.where((taps >= 0) & (taps < width), distinct[:, taps % width], 0)
-    return table_of(effects.reshape(-1, half, RUN)), which.ravel() * (2 * RUN << half)
+    return table_of(effects.reshape(-1, half, RUN)).reshape(-1, RUN << half), 2 * which.ravel()
 
 
 def synapses_of(weights: np.ndarray, strip: Strip) -> Synapses:
@@ -84,28 +84,20 @@ def synapses_of(weights: np.ndarray, strip: Strip) -> Synapses:
 
 
 @inline
-def _look_up(tables: np.ndarray, start: int, low: int, high: int, used: int) -> Any:
-    return load(
-        tables,
-        (
-            start + (low & used) * RUN,
-            start + (low >> 16 & used) * RUN,
-            start + (high & used) * RUN,
-            start + (high >> 16 & used) * RUN,
-        ),
-    )
+def _look_up(table: np.ndarray, low: int, high: int, used: int) -> Any:
+    return load(table, (low & used, low >> 16 & used, high & used, high >> 16 & used))
 
 
 @inline
 def _summed(synapses: Synapses, pulses: np.ndarray, word: int) -> Any:
     pieces, tables, half = synapses.pieces, synapses.tables, synapses.half & 15
-    sums, used = where(0, 0, 0), (1 << half) - 1
+    # Patterns are multiplied by the length of a table's rows before they are cut out.
+    sums, used = where(0, 0, 0), ((1 << half) - 1) * RUN
     for piece in range(len(pieces)):
         byte, bit = word * (LANES // 8) + pieces[piece, 0], pieces[piece, 1] & 7
-        low, high = word_at(pulses, byte) >> bit, word_at(pulses, byte + 4) >> bit
-        start = pieces[piece, 2]
-        left = _look_up(tables, start, low, high, used)
-        sums += left + _look_up(tables, start + (RUN << half), low >> half, high >> half, used)
+        low, high = word_at(pulses, byte) * RUN >> bit, word_at(pulses, byte + 4) * RUN >> bit
+        left, right = tables[np.uint64(pieces[piece, 2])], tables[np.uint64(pieces[piece, 2] + 1)]
+        sums += _look_up(left, low, high, used) + _look_up(right, low >> half, high >> half, used)
     return sums
 
 
