@@ -73,8 +73,8 @@ def test_sensing_matches_numpy(seed):
     def pooled(values, how):
         return how(values.reshape(np.ravel([np.array(block.shape) // cell, cell], "F")), (1, 3, 5))
 
-    activity, (means, steepest, levels) = sense(block, cell, spacing, 0.3)
-    assert np.allclose(activity, block + 0.3 * slopes, atol=1e-5)
+    by_pixel, (means, steepest, levels) = sense(block, cell, spacing)
+    assert np.allclose(by_pixel, slopes, atol=1e-5)
     assert np.allclose(means, pooled(block, np.mean), atol=1e-5)
     assert np.allclose(steepest, pooled(slopes, np.max), atol=1e-5)
     weighted = pooled(block * slopes**4, np.sum) / pooled(slopes**4, np.sum)

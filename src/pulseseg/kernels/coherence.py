@@ -34,6 +34,7 @@ def window_of(shape: tuple[int, ...], spacing: tuple[float, ...], neighbours: in
     return tuple(map(tuple, offsets[(distances > 0) & (distances <= radius)].tolist()))
 
 
+@cache
 def reach_of(window: Window) -> tuple[int, ...]:
     """The halo, along each axis, that one round over this window needs."""
     return tuple(max((offset[axis] for offset in window), default=0) for axis in range(3))

@@ -32,9 +32,8 @@ def _sense(
     block: np.ndarray,
     cell: tuple,
     weights: tuple,
-    lift: float,
     scratch: np.ndarray,
-    activity: np.ndarray,
+    by_pixel: np.ndarray,
     cells: np.ndarray,
 ) -> None:
     columns = block.shape[2]
@@ -48,10 +47,9 @@ def _sense(
             for z in range(cell_z * cell[0], (cell_z + 1) * cell[0]):
                 for y in range(cell_y * cell[1], (cell_y + 1) * cell[1]):
                     _squared_slopes(block, z, y, weights, squares)
-                    row, active = block[z, y], activity[z, y]
+                    row, own = block[z, y], by_pixel[z, y]
                     for x in range(columns):
-                        slope = np.sqrt(squares[x])
-                        active[x] = row[x] + lift * slope
+                        own[x] = slope = np.sqrt(squares[x])
                         steepest[x] = max(steepest[x], slope)
                     for x in range(columns):
                         mass = squares[x] * squares[x]
@@ -73,20 +71,20 @@ def _sense(
 
 
 def sense(
-    block: np.ndarray, cell: tuple[int, ...], spacing: Sequence[float], lift: float
+    block: np.ndarray, cell: tuple[int, ...], spacing: Sequence[float]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel plus `lift` times its slope; and each cell's mean, steepest slope and edge level.
+    """Each pixel's slope; and each cell's mean, steepest slope and edge level.
 
     The edge level is the mean weighted by the slope's fourth power. A cell's sides are powers of
     two that divide the block's.
     """
-    activity = np.empty_like(block)
+    slopes = np.empty_like(block)
     counts = [length // side for length, side in zip(block.shape, cell, strict=True)]
     cells = np.empty((3, *counts), np.float32)
     weights = tuple(np.float32(0.5 / side) for side in spacing)
     scratch = np.full((9, block.shape[2]), _LEAST_SQUARED_SLOPE)
-    _sense(block, cell, weights, np.float32(lift), scratch, activity, cells)
-    return activity, cells
+    _sense(block, cell, weights, scratch, slopes, cells)
+    return slopes, cells
 
 
 @inline
@@ -140,4 +138,21 @@ def interpolated(surface: np.ndarray, cell: tuple[int, ...]) -> np.ndarray:
     """A surface by pixel, linear between the centres of its cells."""
     out = np.empty([count * side for count, side in zip(surface.shape, cell, strict=True)], "f4")
     _interpolate(surface, cell, np.empty((3, out.shape[2]), np.float32), out)
+    return out
+
+
+@lean_kernel
+def _exceed(
+    block: np.ndarray, slopes: np.ndarray, lift: float, thresholds: np.ndarray, out: np.ndarray
+) -> None:
+    for at in range(out.size):
+        out[at] = block[at] + lift * slopes[at] > thresholds[at]
+
+
+def above(
+    block: np.ndarray, slopes: np.ndarray, lift: float, surface: np.ndarray, cell: tuple[int, ...]
+) -> np.ndarray:
+    """Which pixels, with `lift` times their slope added, lie above a surface given by cell."""
+    thresholds, out = interpolated(surface, cell), np.empty(block.shape, bool)
+    _exceed(block.ravel(), slopes.ravel(), np.float32(lift), thresholds.ravel(), out.ravel())
     return out

@@ -29,8 +29,8 @@ def deviation(residuals: np.ndarray) -> float:
     """The standard deviation of normal residuals, unmoved by the quarter that lies on edges."""
     if residuals.size == 0:
         return 0.0
-    kept = np.sort(np.abs(residuals, dtype=np.float64), axis=None)
-    kept = kept[: math.ceil(_KEPT * kept.size)]
+    kept = np.sort(np.abs(residuals), axis=None)
+    kept = kept[: math.ceil(_KEPT * kept.size)].astype(np.float64)
     return math.sqrt(np.mean(kept * kept)) / _KEPT_RMS
 
 
@@ -66,7 +66,8 @@ def survey_levels(tiling: Tiling, image: Any, mask: Any = None) -> Levels:
     axes = max(1, sum(length > 1 for length in tiling.shape))
     # An odd stride does not lock on to JPEG blocks or a sensor's colour pattern.
     stride = int((math.prod(tiling.shape) / _SAMPLES) ** (1 / axes)) | 1
-    parts = tiling.gather(partial(_sample, stride), tiling.cut((0, 1, 1)), image, mask)
+    with tiling.lightly():
+        parts = tiling.gather(partial(_sample, stride), tiling.cut((0, 1, 1)), image, mask)
     values, residuals = (np.concatenate(part) for part in zip(*parts, strict=True))
     if values.size == 0:
         return Levels(0.0, 0.0, 0.0)

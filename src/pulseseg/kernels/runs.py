@@ -8,6 +8,7 @@ import numpy as np
 
 from pulseseg.kernels.forest import number_sets, unite
 from pulseseg.kernels.jit import lean_kernel
+from pulseseg.kernels.lanes import LANES, load, lowest_bit, without_lowest
 from pulseseg.kernels.tiles import Tile, Tiling
 
 
@@ -39,6 +40,17 @@ def _connect(starts: np.ndarray, values: np.ndarray, shape: tuple, sets: np.ndar
     return number_sets(sets)
 
 
+@lean_kernel
+def _pair_firsts(starts: np.ndarray, pieces: np.ndarray, columns: int, pairs: np.ndarray) -> int:
+    count = newest = 0
+    for run in range(pieces.size):
+        if pieces[run] > newest:
+            newest = pairs[count, 0] = pieces[run]
+            pairs[count, 1] = pieces[run - 1]
+            count += starts[run] % columns > 0
+    return count
+
+
 @dataclass(frozen=True)
 class Runs:
     """A (plane, row, column) block, cut into runs that each lie within a row."""
@@ -55,9 +67,8 @@ class Runs:
 
     def first_neighbours(self) -> np.ndarray:
         """For pieces numbered in scan order: each one and the piece left of its first pixel."""
-        firsts = np.flatnonzero(self.values[1:] > np.maximum.accumulate(self.values)[:-1]) + 1
-        firsts = firsts[self.starts[firsts] % self.shape[2] > 0]
-        return np.column_stack([self.values[firsts], self.values[firsts - 1]])
+        pairs = np.empty((self.values.size, 2), np.int32)
+        return pairs[: _pair_firsts(self.starts, self.values, self.shape[2], pairs)]
 
     def areas(self, count: int) -> np.ndarray:
         """The pixels that hold each value below `count`."""
@@ -71,14 +82,37 @@ class Runs:
         return out
 
 
+def blank_marks(count: int) -> np.ndarray:
+    """Bytes for `marked`: the first `count` are to be written, and the rest are 0."""
+    marks = np.empty(count + -count % LANES, np.uint8)
+    marks[count:] = 0
+    return marks
+
+
+@lean_kernel
+def _list_marked(marks: np.ndarray, places: np.ndarray) -> None:
+    count = 0
+    for first in range(0, marks.size, LANES):
+        left = load(marks, first) > 0
+        while left:
+            places[np.uint64(count)] = first + lowest_bit(left)
+            count, left = count + 1, without_lowest(left)
+
+
+def marked(marks: np.ndarray) -> np.ndarray:
+    """As `np.flatnonzero`, but quicker, and in 32 bits if they will do."""
+    places = np.empty(np.count_nonzero(marks), np.min_scalar_type(-(2**30) - marks.size))
+    _list_marked(marks, places)
+    return places
+
+
 def runs_of(block: np.ndarray) -> Runs:
     flat = block.ravel()
-    begins = np.empty(flat.size + 1, bool)
-    np.not_equal(flat[1:], flat[:-1], out=begins[1:-1])
-    begins[:: block.shape[2]] = True
-    starts = np.flatnonzero(begins)
-    values = flat.take(starts[:-1]).astype(np.int32)
-    return Runs(block.shape, starts.astype(np.min_scalar_type(-(2**30) - flat.size)), values)
+    begins = blank_marks(flat.size + 1)
+    np.not_equal(flat[1:], flat[:-1], out=begins[1 : flat.size].view(bool))
+    begins[: flat.size + 1 : block.shape[2]] = True
+    starts = marked(begins)
+    return Runs(block.shape, starts, flat.take(starts[:-1]).astype(np.int32))
 
 
 def _paint_tile(tile: Tile, own: tuple[Runs, np.ndarray]) -> np.ndarray:
@@ -91,7 +125,8 @@ def paint_runs(
 ) -> Any:
     """The image in which each tile's runs are looked up in its table."""
     each = list(zip(runs, tables, strict=True))
-    return tiling.paint(_paint_tile, tiles, dtype=tables[0].dtype, each=each)
+    with tiling.lightly():
+        return tiling.paint(_paint_tile, tiles, dtype=tables[0].dtype, each=each)
 
 
 def neighbouring_tiles(tiles: Sequence[Tile]) -> Iterator[tuple[int, int, int]]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pulseseg.kernels.jit import inline, lean_kernel
+from pulseseg.kernels.runs import blank_marks, marked
 
 SILENT, FIRED, OUTSIDE = range(3)
 # The columns of a wave's sums. Shores are counted in pixel faces.
@@ -95,11 +96,11 @@ def measure_shores(
     `pieces` labels the part of `states` that begins at `corner`. `cells` holds the strengths, the
     strength that counts as strong, and which cells lie just inside a rim (empty if none does).
     """
-    faces = np.empty(pieces.shape, np.uint8)
-    _count_faces(states, corner, faces)
-    shore = np.flatnonzero(faces != 0)
+    faces = blank_marks(pieces.size)
+    _count_faces(states, corner, faces[: pieces.size].reshape(pieces.shape))
+    shore = marked(faces)
     touching = np.empty((3 * shore.size, 2), np.int32)
     geometry = pieces.shape, corner, tuple(side.bit_length() - 1 for side in cell)
     last_met = np.zeros(len(sums), np.int32)
-    count = _walk(shore, faces.ravel(), pieces.ravel(), geometry, cells, sums, last_met, touching)
+    count = _walk(shore, faces, pieces.ravel(), geometry, cells, sums, last_met, touching)
     return touching[:count].copy()

@@ -15,7 +15,7 @@ _MOST_GAIN = np.float32(1.5)
 
 
 @lean_kernel
-def _rate_edges(surfaces: np.ndarray, slopes: np.ndarray, given: tuple) -> None:
+def rate_edges(surfaces: np.ndarray, slopes: np.ndarray, given: tuple) -> None:
     """Keep the lighting above the floor, and fill in each cell's gain, height and strength.
 
     The gain falls as the lighting nears the objects' own level, which leaves them less contrast.
@@ -55,11 +55,16 @@ def _find_cliffs(surfaces: np.ndarray, limits: tuple, grounds: np.ndarray) -> in
 
 @lean_kernel
 def _cast_votes(
-    surfaces: np.ndarray, levels: np.ndarray, given: tuple, weights: np.ndarray, votes: np.ndarray
+    surfaces: np.ndarray,
+    lighting: np.ndarray,
+    levels: np.ndarray,
+    given: tuple,
+    weights: np.ndarray,
+    votes: np.ndarray,
 ) -> None:
     """Each edge votes for its own contrast as the threshold, with a weight for its strength."""
     weakest, per_strength, highest = given
-    strengths, lighting, peaks = surfaces[STRENGTH], surfaces[LIGHTING], surfaces[PEAK]
+    strengths, peaks = surfaces[STRENGTH], surfaces[PEAK]
     for at in range(weights.size):
         weight = min(max((strengths[at] - weakest) * per_strength, _ZERO), _ONE)
         weights[at] = weight * np.sqrt(weight)
@@ -71,11 +76,16 @@ def _cast_votes(
 
 @lean_kernel
 def _count_votes(
-    surfaces: np.ndarray, weights: np.ndarray, votes: np.ndarray, given: tuple, out: np.ndarray
+    surfaces: np.ndarray,
+    lighting: np.ndarray,
+    weights: np.ndarray,
+    votes: np.ndarray,
+    given: tuple,
+    out: np.ndarray,
 ) -> None:
     """The threshold that the edges nearby voted for; far from any, a resting one."""
     share, rest_weight, rest, offset, least, footing = given
-    lighting, gains, feet = surfaces[LIGHTING], surfaces[GAIN], surfaces[FOOT]
+    gains, feet = surfaces[GAIN], surfaces[FOOT]
     for at in range(out.size):
         gain = gains[at]
         voted = (share * votes[at] + rest_weight * rest * gain) / (weights[at] + rest_weight)
@@ -88,9 +98,10 @@ def _count_votes(
 def _mark_rims(
     surfaces: np.ndarray, grounds: np.ndarray, feet: np.ndarray, drop: float, out: np.ndarray
 ) -> None:
+    """Mark the cells above a cliff's foot, and lower `grounds` to the lighting."""
     lighting, own_feet, gains = surfaces[LIGHTING], surfaces[FOOT], surfaces[GAIN]
     for at in range(out.size):
-        lighting[at] = min(lighting[at], grounds[at])
+        grounds[at] = min(lighting[at], grounds[at])
         out[at] = own_feet[at] - feet[at] > drop * gains[at]
 
 
@@ -121,7 +132,7 @@ def surfaces_of(
     filtered(surfaces[FLOOR], evening, SUM, surfaces[LIGHTING])
     _tilt(surfaces[FLOOR], down, across)
     _tilt(surfaces[LIGHTING], down, across)
-    _rate_edges(surfaces.reshape(SURFACES, means.size), slopes.ravel(), given)
+    rate_edges(surfaces.reshape(SURFACES, means.size), slopes.ravel(), given)
     return surfaces
 
 
@@ -136,10 +147,12 @@ def thresholds_of(surfaces: np.ndarray, levels: np.ndarray, windows: tuple, give
     one, two, three = work[0], work[1], work[2]
     cliffs = _find_cliffs(rows, limits, one.ravel())
     inside_rims = np.empty((len(levels) if cliffs else 0, *levels.shape[1:]), np.bool_)
+    lighting = rows[LIGHTING]
     if cliffs:
-        filtered(filtered(one, rim, MIN, two), beyond_rim, MIN, three)
-        _mark_rims(rows, two.ravel(), three.ravel(), limits[1], inside_rims.ravel())
-    _cast_votes(rows, levels.ravel(), casting, one.ravel(), two.ravel())
+        grounds = filtered(one, rim, MIN, np.empty_like(one))
+        lighting, feet = grounds.ravel(), filtered(grounds, beyond_rim, MIN, three).ravel()
+        _mark_rims(rows, lighting, feet, limits[1], inside_rims.ravel())
+    _cast_votes(rows, lighting, levels.ravel(), casting, one.ravel(), two.ravel())
     weights, votes = filtered(one, voting, SUM, three), filtered(two, voting, SUM, one)
-    _count_votes(rows, weights.ravel(), votes.ravel(), counting, two.ravel())
+    _count_votes(rows, lighting, weights.ravel(), votes.ravel(), counting, two.ravel())
     return two, inside_rims

@@ -7,6 +7,7 @@ Arrays are (plane, row, column), with any channels on a fourth axis that is neve
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import singledispatch
 from itertools import pairwise, product
@@ -15,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pulseseg.kernels.threads import run_all
+from pulseseg.kernels.threads import run_all, serial
 
 Box = tuple[slice, ...]
 Step = Callable[..., Any]
@@ -26,6 +27,7 @@ GRAIN = 32
 _SIDES_2D = (1, 256, 1024)
 _SIDES_3D = (64, 128, 256)
 _LEAST_HALOS_A_SIDE = 8
+_MOST_SMALL = 2**19  # pixels
 
 
 def within(box: Box, frame: Box) -> Box:
@@ -43,11 +45,7 @@ class Tile:
     place: tuple[int, ...]
     core: Box
     outer: Box
-
-    @property
-    def inner(self) -> Box:
-        """The core, in the coordinates of a block."""
-        return within(self.core, self.outer)
+    inner: Box  # the core, in the coordinates of a block
 
     def seams(self, shape: Sequence[int]) -> list[tuple[int, int]]:
         """The axis and the layer, first (0) or last (-1), of each side that meets another tile."""
@@ -69,6 +67,15 @@ class Tiling:
     def __init__(self, shape: Sequence[int]) -> None:
         self.shape = tuple(shape)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether what a pass makes of the whole image is still in the cache for the next."""
+        return math.prod(self.shape) <= _MOST_SMALL
+
+    def lightly(self) -> AbstractContextManager[None]:
+        """For passes so light that, on a small image, waking a thread takes longer."""
+        return serial() if self.is_small else nullcontext()
+
     def adopt(self, array: Any) -> Any:
         """The array in the form that this tiling works on."""
         return np.asarray(array)
@@ -86,13 +93,15 @@ class Tiling:
     def cut(self, halo: int | Sequence[int] = 0) -> list[Tile]:
         """The tiles, in scan order."""
         halos = (halo,) * 3 if isinstance(halo, int) else halo
-        axes = [
-            [
-                (place, slice(start, stop), slice(max(0, start - reach), min(length, stop + reach)))
-                for place, (start, stop) in enumerate(pairwise(self.edges(axis, reach)))
-            ]
-            for axis, (reach, length) in enumerate(zip(halos, self.shape, strict=True))
-        ]
+        axes = []
+        for axis, (reach, length) in enumerate(zip(halos, self.shape, strict=True)):
+            spans = []
+            for place, (start, stop) in enumerate(pairwise(self.edges(axis, reach))):
+                low, high = max(0, start - reach), min(length, stop + reach)
+                spans.append(
+                    (place, slice(start, stop), slice(low, high), slice(start - low, stop - low))
+                )
+            axes.append(spans)
         return [Tile(*zip(*spans, strict=True)) for spans in product(*axes)]
 
     def gather(

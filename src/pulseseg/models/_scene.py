@@ -129,7 +129,9 @@ def scene_of(
             raise ValueError(f"the mask's shape {mask.shape} is not the image's, {shape}")
         mask = (mask if mask.dtype == bool else mask != 0)[as_volume]
     sides = _sides(spacing, shape)
-    if image.dtype.kind == "f" and not all(tiling.gather(_is_finite, tiling.cut(), image, mask)):
-        raise ValueError("the image has NaN or infinite values; leave them out with a mask")
+    if image.dtype.kind == "f":
+        with tiling.lightly():
+            if not all(tiling.gather(_is_finite, tiling.cut(), image, mask)):
+                raise ValueError("the image has NaN or infinite values; leave them out with a mask")
     unit = min(sides)
     return Scene(image, mask, tuple(side / unit for side in sides), unit, len(shape), tiling)

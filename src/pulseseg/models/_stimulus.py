@@ -1,14 +1,12 @@
 """How gray values become the stimulus S, which lies between 0 and 1."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from pulseseg.kernels.strip import Strip
-from pulseseg.kernels.threads import serial
 from pulseseg.kernels.tiles import Tile
 from pulseseg.models._scene import Scene, check_range, scene_of
 
@@ -46,7 +44,8 @@ def _paired_extremes(tile: Tile, image: np.ndarray, mask: np.ndarray | None) -> 
 def extremes_of(scene: Scene, *, paired: bool = False) -> tuple[float, float]:
     """The lowest and highest value inside the mask; infinite and reversed if there is none."""
     step, tiles = _paired_extremes if paired else _extremes, scene.tiling.cut((0, 0, int(paired)))
-    lows, highs = zip(*scene.tiling.gather(step, tiles, scene.image, scene.mask), strict=True)
+    with scene.tiling.lightly():
+        lows, highs = zip(*scene.tiling.gather(step, tiles, scene.image, scene.mask), strict=True)
     return min(lows), max(highs)
 
 
@@ -90,8 +89,7 @@ def stimulus_of(scene: Scene, reach: Sequence[int], in_range: Any, **layout: Any
             values += 0 - low  # subtracting would leave -0.0 its sign
         np.divide(values, high - low, out=out)
 
-    # On an image of a single band, handing over to a thread takes longer than the work.
-    with serial() if len(strip.bands()) == 1 else nullcontext():
+    with scene.tiling.lightly():
         scene.tiling.gather(fill, scene.tiling.cut(), scene.image, scene.mask, strip.view(cells))
     inside = strip.pack(True if scene.mask is None else scene.mask)
     return Stimulus(scene, strip, cells, inside, (low, high))

@@ -1,6 +1,7 @@
 """How strong an edge must be to fire a wave, judged from all the edges in the image."""
 
 import math
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from pulseseg.kernels.histogram import CENTRES, edge_histograms, quantile
 from pulseseg.kernels.tiles import Tile
 from pulseseg.models._scene import Scene
-from pulseseg.tasks.field import EdgeStrength, Network
+from pulseseg.tasks.field import EdgeStrength, Field, Network
 
 # Noise alone seldom reaches this many times the lower quartile of the slopes.
 _NOISE_CEILING = 5.0
@@ -26,21 +27,27 @@ _FADING_BENEFIT = 1.15  # contrast is taken to fade unless edges agree this much
 _ROUNDING = 0.03
 
 
+@dataclass(frozen=True)
+class Judged:
+    as_strokes: EdgeStrength
+    as_blobs: EdgeStrength
+    fields: tuple[Field, ...]  # of the tiles for firing, if they were kept
+
+
 def _histograms(
-    network: Network, tile: Tile, image: np.ndarray, mask: np.ndarray | None
-) -> np.ndarray:
+    network: Network, keep: bool, tile: Tile, image: np.ndarray, mask: np.ndarray | None
+) -> tuple[np.ndarray, Field | None]:
     field = network.field(image, mask)
     cell = network.feeding.cell
     planes, *sides = tile.inner
     sample = (planes, *(slice(span.start, span.stop, _SLOPE_STRIDE) for span in sides))
-    slopes = (field.activity[sample] - field.fed[sample]) * (network.edge_width / network.lift)
+    slopes = field.slopes[sample] * network.edge_width
     inside = np.broadcast_to(True, image.shape[:3]) if mask is None else mask
     # Squares of 2×2 cells are about as wide as a stroke, so most of those on one hold an edge.
     counted = inside[tile.inner][:: cell[0], :: 2 * cell[1], :: 2 * cell[2]]
     corner = tuple(span.start // side for span, side in zip(tile.inner, cell, strict=True))
-    return edge_histograms(
-        field.surfaces, corner, counted, slopes if mask is None else slopes[mask[sample]]
-    )
+    slopes = slopes if mask is None else slopes[mask[sample]]
+    return edge_histograms(field.surfaces, corner, counted, slopes), field if keep else None
 
 
 def _is_only_noise(counts: np.ndarray, noise: float, *, like_paper: bool) -> bool:
@@ -66,10 +73,11 @@ def _stroke_share(counts: np.ndarray, typical: float, strong: float) -> float:
     return min(max(share, _LEAST_SHARE), _MOST_SHARE)
 
 
-def judge_edges(scene: Scene, network: Network) -> tuple[EdgeStrength, EdgeStrength] | None:
-    """As strokes, and as blobs. None if no edge stands clear of the noise."""
-    tiles = scene.tiling.cut(network.halo(firing=False))
-    parts = scene.tiling.gather(partial(_histograms, network), tiles, scene.image, scene.mask)
+def judge_edges(scene: Scene, network: Network, *, keep_fields: bool) -> Judged | None:
+    """None if no edge stands clear of the noise."""
+    tiles = scene.tiling.cut(network.halo(firing=keep_fields))
+    step = partial(_histograms, network, keep_fields)
+    parts, fields = zip(*scene.tiling.gather(step, tiles, scene.image, scene.mask), strict=True)
     totals = np.sum(parts, axis=0)
     faded, plain, noise = totals[:2], totals[2:4], _NOISE_CEILING * quantile(totals[4], 0.25)
     survey = network.feeding.survey
@@ -90,7 +98,8 @@ def judge_edges(scene: Scene, network: Network) -> tuple[EdgeStrength, EdgeStren
     lenient = min(firing, max(_BLOB_OVER_NOISE * noise, _BLOB_SHARE * typical))
     # Blur that was added against noise is no reason to draw further out.
     unblurred = network.feeding.clean_sigma / network.feeding.sigma
-    return (
+    return Judged(
         EdgeStrength(typical, firing, fading, unblurred, height),
         EdgeStrength(typical, lenient, fading, min(unblurred, network.softness(height)), height),
+        fields if keep_fields else (),
     )

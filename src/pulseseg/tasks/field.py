@@ -8,9 +8,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pulseseg.kernels.edges import interpolated, sense
+from pulseseg.kernels.edges import above, sense
 from pulseseg.kernels.filters import box_taps, flat_taps, gaussian_reach, gaussian_taps
-from pulseseg.kernels.thresholds import GAIN, LIGHTING, surfaces_of, thresholds_of
+from pulseseg.kernels.thresholds import (
+    GAIN,
+    LIGHTING,
+    SURFACES,
+    rate_edges,
+    surfaces_of,
+    thresholds_of,
+)
 from pulseseg.tasks.feeding import Feeding
 
 # Lengths, in scales.
@@ -49,7 +56,8 @@ class Field:
     """One block, padded to whole cells."""
 
     fed: np.ndarray
-    activity: np.ndarray
+    slopes: np.ndarray
+    steepest: np.ndarray  # each cell's greatest slope
     levels: np.ndarray  # the gray level of each cell's steepest part
     surfaces: np.ndarray  # by cell, stacked as `kernels.thresholds` names them
 
@@ -84,7 +92,7 @@ class Network:
         )
         rises = np.multiply(survey.tilt, feeding.cell[1:]) / survey.contrast  # a cell
         self._tilt = _float32(*rises * (abs(rises) * self._lighting[1:] > _LEAST_RAMP))
-        self.lift = _LIFT * feeding.clean_sigma
+        self._lift = _LIFT * feeding.clean_sigma
         # A blurred step's height over its slope.
         self.edge_width = math.sqrt(2 * math.pi) * math.hypot(feeding.sigma, _EDGE_WIDTH * scale)
         self._fading = _FADING * survey.contrast / survey.headroom
@@ -105,20 +113,25 @@ class Network:
             cells.append(reach)
         return self.feeding.halo(cells)
 
-    def field(
-        self, image: np.ndarray, mask: np.ndarray | None, edges: EdgeStrength | None = None
-    ) -> Field:
-        """Without `edges`, the field as it is when they are first judged."""
-        fading, softness = (edges.fading, edges.softness) if edges else (True, 1)
+    def _rating(self, fading: bool) -> tuple:
+        per_slope = (1 - _PEAK_WEIGHT) * self.edge_width
+        return _float32(self._fading * fading, _RISING, per_slope, _PEAK_WEIGHT)
+
+    def field(self, image: np.ndarray, mask: np.ndarray | None, *, fading: bool = True) -> Field:
         feeding = self.feeding
         fed = feeding.feed(image, mask)
-        lift = softness * self.lift
-        activity, (means, slopes, levels) = sense(fed, feeding.cell, feeding.spacing, lift)
-        per_slope = (1 - _PEAK_WEIGHT) * self.edge_width
-        given = _float32(self._fading * fading, _RISING, per_slope, _PEAK_WEIGHT)
-        return Field(
-            fed, activity, levels, surfaces_of(means, slopes, self._tilt, self._windows, given)
-        )
+        slopes, (means, steepest, levels) = sense(fed, feeding.cell, feeding.spacing)
+        surfaces = surfaces_of(means, steepest, self._tilt, self._windows, self._rating(fading))
+        return Field(fed, slopes, steepest, levels, surfaces)
+
+    def stop_fading(self, field: Field) -> None:
+        """Change a field to what it would be without `fading`."""
+        surfaces = field.surfaces.reshape(SURFACES, -1)
+        rate_edges(surfaces, field.steepest.ravel(), self._rating(False))
+
+    def _above(self, field: Field, edges: EdgeStrength, surface: np.ndarray) -> np.ndarray:
+        lift = edges.softness * self._lift
+        return above(field.fed, field.slopes, lift, surface, self.feeding.cell)
 
     def fire(self, field: Field, edges: EdgeStrength) -> tuple[np.ndarray, np.ndarray]:
         """The pixels above their thresholds, and the cells just inside the rims of wide objects."""
@@ -134,10 +147,10 @@ class Network:
             _float32(share, _REST_WEIGHT, rest, offset, least, _FOOTING),
         )
         surface, rims = thresholds_of(field.surfaces, field.levels, self._firing_windows, given)
-        return field.activity > interpolated(surface, self.feeding.cell), rims
+        return self._above(field, edges, surface), rims
 
     def fire_unlinked(self, field: Field, edges: EdgeStrength) -> np.ndarray:
         """The pixels that stand out from the lighting by half of a typical object's contrast."""
         half = np.float32(edges.typical * edges.height / 2)
         surface = field.surfaces[LIGHTING] + half * field.surfaces[GAIN]
-        return field.activity > interpolated(surface, self.feeding.cell)
+        return self._above(field, edges, surface)

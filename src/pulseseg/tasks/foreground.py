@@ -10,7 +10,7 @@ import numpy as np
 
 from pulseseg.kernels.tiles import Box, Tile
 from pulseseg.models._scene import Scene, check_choice, check_number, scene_of
-from pulseseg.tasks.edge_strength import judge_edges
+from pulseseg.tasks.edge_strength import Judged, judge_edges
 from pulseseg.tasks.feeding import Feeding
 from pulseseg.tasks.field import EdgeStrength, Network
 from pulseseg.tasks.survey import survey_scene
@@ -103,13 +103,12 @@ def _nothing(tile: Tile) -> bool:
 def _fire_unlinked(
     network: Network, edges: EdgeStrength, tile: Tile, image: np.ndarray, mask: np.ndarray | None
 ) -> np.ndarray:
-    fired = network.fire_unlinked(network.field(image, mask, edges), edges)[tile.inner]
+    field = network.field(image, mask, fading=edges.fading)
+    fired = network.fire_unlinked(field, edges)[tile.inner]
     return fired if mask is None else fired & mask[tile.inner]
 
 
-def _tune(
-    scene: Scene, given: _Given
-) -> tuple[Network, tuple[EdgeStrength, EdgeStrength], Box | None] | None:
+def _tune(scene: Scene, given: _Given) -> tuple[Network, Judged, Box | None] | None:
     """The network for a scene, the strength of its edges, and its page. None if it is blank."""
     look = partial(survey_scene, bright=given.bright, scale=given.scale, noise=given.noise)
     whole = look(scene)
@@ -122,8 +121,9 @@ def _tune(
         candidates.insert(0, (part, look(part)))
     for part, survey in candidates:
         network = survey and Network(Feeding(scene, survey, given.epsilon))
-        if network and (edges := judge_edges(part, network)):
-            return network, edges, None if part is scene else page
+        keep = part is scene and scene.tiling.is_small
+        if network and (judged := judge_edges(part, network, keep_fields=keep)):
+            return network, judged, None if part is scene else page
     return None
 
 
@@ -131,7 +131,8 @@ def _find(scene: Scene, given: _Given) -> Found:
     tiling = scene.tiling
     if not (tuned := _tune(scene, given)):
         return Found(tiling.paint(_nothing, tiling.cut(), dtype=bool), None, {})
-    network, (as_strokes, as_blobs), page = tuned
+    network, judged, page = tuned
+    as_strokes, as_blobs = judged.as_strokes, judged.as_blobs
     survey = network.feeding.survey
     estimates: Estimates = {
         "polarity": "bright" if survey.bright else "dark",
@@ -147,9 +148,9 @@ def _find(scene: Scene, given: _Given) -> Found:
 
     # A volume has no ink. In a picture, the shapes of the first waves tell blobs from strokes.
     edges = as_strokes if network.feeding.axes == 2 else as_blobs
-    waves = find_waves(scene, network, edges, page)
+    waves = find_waves(scene, network, edges, page, judged.fields)
     if waves.compact and edges != as_blobs:
-        waves = find_waves(scene, network, as_blobs, page)
+        waves = find_waves(scene, network, as_blobs, page, judged.fields)
     return Found(waves.paint(), network.feeding, estimates)
 
 

@@ -10,7 +10,7 @@ from pulseseg.kernels.runs import Runs, runs_of
 from pulseseg.kernels.shores import AREA, COLUMNS, FRAME, OFF_PAGE, OUTSIDE, measure_shores
 from pulseseg.kernels.thresholds import STRENGTH
 from pulseseg.kernels.tiles import Box, Tile, within
-from pulseseg.tasks.field import EdgeStrength, Network
+from pulseseg.tasks.field import EdgeStrength, Field, Network
 
 _STRONG_SHORE = 0.8  # of the firing strength
 
@@ -38,8 +38,11 @@ def find_pieces(
     tile: Tile,
     image: np.ndarray,
     mask: np.ndarray | None,
+    kept: Field | None = None,
 ) -> tuple[Pieces, Runs]:
-    field = network.field(image, mask, edges)
+    field = kept or network.field(image, mask, fading=edges.fading)
+    if kept and not edges.fading:
+        network.stop_fading(kept)
     above, inside_rims = network.fire(field, edges)
     states = above.view(np.uint8)
     block = tuple(slice(length) for length in image.shape[:3])
@@ -69,7 +72,7 @@ def find_pieces(
     if mask is not None:
         beside_outside = dilate((~mask).astype(np.float32, order="C"), (1, 1, 1)) > 0
         on_frame.append(pieces[beside_outside[tile.inner]])
-    for framed in on_frame:
-        sums[:, FRAME] += np.bincount(framed, minlength=count)
+    if on_frame:
+        sums[:, FRAME] = np.bincount(np.concatenate(on_frame), minlength=count)
     touching = np.vstack([touching, numbered.first_neighbours()])
     return Pieces(piece_states, sums, touching, faces), numbered

@@ -43,7 +43,7 @@ class _Relief:
 
     def heights(self, image: np.ndarray, mask: np.ndarray | None, fired: np.ndarray) -> np.ndarray:
         feeding = self._feeding
-        _, (means, _, _) = sense(feeding.feed(image, mask), feeding.cell, feeding.spacing, 0)
+        _, (means, _, _) = sense(feeding.feed(image, mask), feeding.cell, feeding.spacing)
         gray = blur(means, self._gray_sigmas)
         low = erode(gray, self._gray_radii) - np.float32(_GRAY_SOFTENING)
         brightness = (gray - low) / (dilate(gray, self._gray_radii) - low)

@@ -23,7 +23,7 @@ from pulseseg.kernels.shores import (
 from pulseseg.kernels.tiles import Box, Tile, Tiling
 from pulseseg.models._scene import Scene
 from pulseseg.tasks.feeding import Feeding
-from pulseseg.tasks.field import EdgeStrength, Network
+from pulseseg.tasks.field import EdgeStrength, Field, Network
 from pulseseg.tasks.pieces import Pieces, find_pieces
 
 _LEAST_MEAN_STRENGTH = 0.87  # of the firing strength
@@ -85,11 +85,15 @@ def _are_margins(sums: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return strip | border | streak
 
 
-def find_waves(scene: Scene, network: Network, edges: EdgeStrength, page: Box | None) -> Waves:
+def find_waves(
+    scene: Scene, network: Network, edges: EdgeStrength, page: Box | None, fields: Sequence[Field]
+) -> Waves:
+    """`fields` is empty, or holds each tile's own from an earlier pass."""
     tiling, feeding, scale = scene.tiling, network.feeding, network.feeding.survey.scale
     tiles = tiling.cut(network.halo(firing=True))
     step = partial(find_pieces, network, edges, tiling.shape, page)
-    parts, runs = zip(*tiling.gather(step, tiles, scene.image, scene.mask), strict=True)
+    found = tiling.gather(step, tiles, scene.image, scene.mask, each=fields or None)
+    parts, runs = zip(*found, strict=True)
     offsets = np.cumsum([0, *(part.states.size for part in parts)], dtype=np.int32)
     piece_states = np.concatenate([part.states for part in parts])
     ones, others = _meetings(tiles, parts, offsets)

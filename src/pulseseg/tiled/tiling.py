@@ -95,6 +95,10 @@ class DaskTiling(Tiling):
         # A step may hold its tiling; that must not send whole graphs along with every task.
         return self.__dict__ | {"_as_painted": {}}
 
+    @property
+    def is_small(self) -> bool:
+        return False  # a pass may run on other machines
+
     def adopt(self, array: Any) -> da.Array:
         if not isinstance(array, da.Array):
             array = array if hasattr(array, "dtype") else np.asarray(array)
