@@ -1,8 +1,10 @@
+import threading
+
+import numba
 import numpy as np
 import pytest
 
 from pulseseg.kernels import relay as relay_module
-from pulseseg.kernels.jit import lean_kernel
 from pulseseg.kernels.relay import claim, finished_last, move_on, phase_of, relay
 from pulseseg.kernels.strip import Strip
 
@@ -10,7 +12,7 @@ PHASES = 500
 STRIP = Strip((1, 4, 4), (0, 1, 1))
 
 
-@lean_kernel
+@numba.njit(nogil=True)
 def count_up(visits, seen, board, member, turns):
     for _ in range(turns):
         share = claim(board, member)
@@ -24,6 +26,16 @@ def count_up(visits, seen, board, member, turns):
             move_on(board, phase < len(seen))
 
 
+@numba.njit(nogil=True)
+def take_a_share(board):
+    return claim(board, 0)
+
+
+@numba.njit(nogil=True)
+def finish(board):
+    move_on(board, not finished_last(board))
+
+
 @pytest.mark.parametrize("words_a_call", [0, 2**24])
 @pytest.mark.parametrize(("threads", "shares"), [("1", 1), ("1", 3), ("2", 2), ("5", 5)])
 def test_each_share_is_done_once_before_the_next_phase(threads, shares, words_a_call, monkeypatch):
@@ -34,13 +46,21 @@ def test_each_share_is_done_once_before_the_next_phase(threads, shares, words_a_
     assert (np.arange(1, PHASES + 1) == seen.T).all()
 
 
-@pytest.mark.parametrize("failing", [0, 1])
-def test_an_error_on_one_thread_releases_the_others(failing, monkeypatch):
+def test_a_thread_that_waits_long_leaves_its_core(monkeypatch):
     monkeypatch.setenv("PULSESEG_THREADS", "2")
+    held, left = threading.Event(), threading.Event()
 
-    def never_finishing(board, member, turns):
-        if member == failing:
-            raise KeyboardInterrupt
+    def hold_a_share_until_the_other_leaves(board, member, turns):
+        if member == 0:
+            assert take_a_share(board) == 0
+            held.set()
+            assert left.wait(60)
+            finish(board)
+        else:
+            assert held.wait(60)
+            count_up(visits, np.zeros((1, 2), int), board, member, turns)
+            left.set()
 
-    with pytest.raises(KeyboardInterrupt):
-        relay(never_finishing, 2, STRIP)
+    visits = np.zeros(2, int)
+    relay(hold_a_share_until_the_other_leaves, 2, STRIP)
+    assert visits.tolist() == [0, 1]

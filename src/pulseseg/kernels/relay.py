@@ -4,9 +4,11 @@ Waking a thread takes tens of microseconds, and so may a whole phase. So the thr
 in one kernel and meet at a board. A phase has a share for each. A thread claims its own share, then
 any that is unclaimed, and whoever finishes last opens the next phase. Nobody waits for a thread
 that has claimed nothing, so one thread alone also gets to the end.
+
+Waiting keeps a core busy, which another thread may need. So a thread that waits long calls a
+break: all return to Python, and start afresh once the work in hand is done.
 """
 
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -21,11 +23,11 @@ intrinsic: Any = extending.intrinsic
 
 # What each thread writes lies this many int64 apart, so that no two share a cache line.
 _APART = 16
-# A board's rows: the open phase, from 1; the shares done; and each share's last claimed phase.
-_PHASE, _DONE, _CLAIMED = range(3)
+# A board's rows: the open phase, from 1; whether a break was called; the shares done; and each
+# share's last claimed phase.
+_PHASE, _BREAK, _DONE, _CLAIMED = range(4)
 _OVER = -1
-# Looks at the board, about 0.1 ms of them, before a thread lets others have its core.
-_PATIENCE, _REST_SECONDS = 300_000, 1e-5
+_PATIENCE = 200_000  # looks at the board: about 0.1 ms
 # Python sees a Ctrl-C only between calls, which last for about so many words times shares.
 _WORDS_A_CALL = 2**24
 
@@ -60,7 +62,7 @@ def claim(board: np.ndarray, member: int) -> int:
     shares, searched = len(board) - _CLAIMED, 0
     for _ in range(_PATIENCE):
         phase = phase_of(board)
-        if phase == _OVER:
+        if phase == _OVER or _read(board, _BREAK, 0):
             break
         if phase > searched:
             for turn in range(member, member + shares):
@@ -69,6 +71,7 @@ def claim(board: np.ndarray, member: int) -> int:
                 if _read(board, row, 0) < phase and _raise(board, row, phase) < phase:
                     return share
             searched = phase
+    _swap(board, _BREAK, 1)
     return -1
 
 
@@ -92,17 +95,7 @@ def relay(kernel: Callable[[np.ndarray, int, int], None], shares: int, strip: St
     board = aligned((_CLAIMED + shares) * _APART, np.int64).reshape(-1, _APART)
     board[:] = 0
     board[_PHASE, 0] = 1
-    turns, stopped = 1 + _WORDS_A_CALL // strip.words, False
-
-    def take_part(member: int) -> None:
-        nonlocal stopped
-        try:
-            while not stopped:
-                kernel(board, member, turns)
-                if board[_PHASE, 0] == _OVER:
-                    return
-                time.sleep(_REST_SECONDS)
-        finally:
-            stopped = True  # after an error or Ctrl-C, the others must not wait for this one
-
-    run_all(take_part, range(shares))
+    turns = 1 + _WORDS_A_CALL // strip.words
+    while board[_PHASE, 0] != _OVER:
+        board[_BREAK, 0] = 0
+        run_all(lambda member: kernel(board, member, turns), range(shares))

@@ -32,7 +32,7 @@ def aligned(count: int, dtype: DTypeLike) -> np.ndarray:
     A large one lies on whole huge pages, which Linux then supplies at a fraction of the cost.
     """
     size = count * np.dtype(dtype).itemsize
-    unit = _HUGE_PAGE if size > _HUGE_PAGE // 2 else _CACHE_LINE
+    unit = _HUGE_PAGE if size > _HUGE_PAGE else _CACHE_LINE
     memory = np.empty(size + -size % unit + unit, np.uint8)
     skipped = -memory.ctypes.data % unit
     return memory[skipped : skipped + size].view(dtype)
