@@ -117,18 +117,32 @@ CASES = {
 }
 
 
-def beside_opencv():
-    print("\nTimes as fast as 30 steps of NumPy with OpenCV; in brackets, on one thread.")
+def real_images(data_folder):
+    """`camera`, and three images at fixed places in each set."""
+    images = [data.camera()]
+    if data_folder:
+        sets = labelled(data_folder, "documents"), labelled(data_folder, "nuclei")
+        for members in *sets, photos(data_folder):
+            images += [image for _, image, _ in members][::17][:3]
+    return images
+
+
+def beside_opencv(images):
+    print("\nTimes as fast as 30 steps of NumPy with OpenCV: in all (least; on one thread).")
     sides = 256, 512, 1024, 4096
-    images = [enlarged_by_mirroring(data.camera(), side) for side in sides]
-    images[0] = np.ascontiguousarray(data.camera()[::2, ::2])
     print_header("model", *(f"{side}²" for side in sides), "ns a pixel-step at 1024²: ours, peer")
     for name, (call, peer, _) in CASES.items():
-        calls = call, partial(on_one_thread, call), peer
-        times = [race(*(partial(c, image) for c in calls), seconds=0.4) for image in images]
-        ratios = [f"{slow / both:.1f} ({slow / one:.1f})" for both, one, slow in times]
-        costs = (f"{1e9 * seconds / (STEPS * 1024**2):.2f}" for seconds in times[2][::2])
-        print_row(name, *ratios, ", ".join(costs))
+        calls, cells = (call, partial(on_one_thread, call), peer), []
+        for side in sides:
+            used = images[:: 3 if side > 1024 else 1]
+            squares = (enlarged_by_mirroring(image, side) for image in used)
+            times = [race(*(partial(c, square) for c in calls), seconds=0.4) for square in squares]
+            both, one, slow = np.transpose(times) * 1e9 / (STEPS * side**2)
+            ratios = slow.sum() / both.sum(), min(slow / both), slow.sum() / one.sum()
+            cells.append("{:.1f} ({:.1f}; {:.1f})".format(*ratios))
+            if side == 1024:
+                costs = f"{both.mean():.2f}, {slow.mean():.2f}"
+        print_row(name, *cells, costs)
 
 
 def beside_library():
@@ -142,12 +156,13 @@ def beside_library():
             print_row(name, *(f"{slow / fast:.0f}" for fast, slow in times))
 
 
-def other_inputs(data_folder):
-    print("\nTime a pixel on a megapixel of other input, as a multiple of that on `camera`.")
+def other_inputs():
+    print("\nTime a pixel on other input, as a multiple of that on a megapixel of `camera`.")
     side = 1024
     camera = enlarged_by_mirroring(data.camera(), side)
     images = {
         "camera": camera,
+        "256²": np.ascontiguousarray(data.camera()[::2, ::2]),
         "uint16": camera.astype(np.uint16) * 16,
         "float": camera / 255,
         "noise": np.random.default_rng(0).integers(0, 256, (side, side), np.uint8),
@@ -155,19 +170,17 @@ def other_inputs(data_folder):
         "spiral": spiral(side),
         "3-D": np.stack([camera[100 + z : 228 + z, 200:328] for z in range(64)]),
     }
-    if data_folder:
-        images["page"] = enlarged_by_mirroring(next(labelled(data_folder, "documents"))[1], side)
-        images["photo"] = enlarged_by_mirroring(next(photos(data_folder))[1], side)
     print_header("model", *list(images)[1:])
     for name, (call, _, _) in CASES.items():
-        usual, *others = race(*(partial(call, image) for image in images.values()))
-        print_row(name, *(f"{seconds / usual:.1f}" for seconds in others))
+        times = race(*(partial(call, image) for image in images.values()))
+        usual, *others = np.divide(times, [image.size for image in images.values()])
+        print_row(name, *(f"{cost / usual:.1f}" for cost in others))
 
 
 def run(data_folder=None):
-    beside_opencv()
+    beside_opencv(real_images(data_folder))
     beside_library()
-    other_inputs(data_folder)
+    other_inputs()
 
 
 if __name__ == "__main__":

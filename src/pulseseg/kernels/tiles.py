@@ -29,6 +29,10 @@ _SIDES_3D = (64, 128, 256)
 _LEAST_HALOS_A_SIDE = 8
 _MOST_SMALL = 2**19  # pixels
 
+# glibc hands freed memory back to the system beyond twice the largest block that it has seen freed,
+# up to 32 MB. Until it has seen one this large, each tile's arrays would be faulted in afresh.
+np.empty(31 * 2**20, np.uint8)
+
 
 def within(box: Box, frame: Box) -> Box:
     """The part of a box that lies in a frame, in the frame's coordinates."""
