@@ -5,6 +5,7 @@ a bit a cell, and the cells of a word fill one set of lanes.
 """
 
 import math
+import operator
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -62,8 +63,9 @@ class Strip:
             row += 2 * _STAGGER - past
         self.strides = (row * (shape[1] + margins * reach[1]), row, 1)
         # No word depends on one further off than this.
-        self.lag = math.ceil(self.offsets(reach) / LANES) + _OVERREAD
-        span = self.offsets([length - 1 for length in shape]) + 1
+        self._farthest = sum(map(operator.mul, reach, self.strides))
+        self.lag = math.ceil(self._farthest / LANES) + _OVERREAD
+        span = sum(map(operator.mul, shape, self.strides)) - sum(self.strides) + 1
         self.first = self.lag + math.ceil(overhang * row / LANES)
         self.last = self.first + math.ceil(span / LANES)
         self.words = self.last + self.first + LANES  # room to read a word a lane
@@ -79,7 +81,7 @@ class Strip:
             [length + 2 * extra for length, extra in zip(self.shape, reach, strict=True)],
             cells.dtype,
             cells,
-            offset=(self.first * LANES - int(self.offsets(reach))) * cells.itemsize,
+            offset=(self.first * LANES - margins * self._farthest) * cells.itemsize,
             strides=[stride * cells.itemsize for stride in self.strides],
         )
 

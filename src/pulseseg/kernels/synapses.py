@@ -69,16 +69,21 @@ def _tables(packed_pieces: bytes, width: int, half: int) -> tuple[np.ndarray, np
 
 def synapses_of(weights: np.ndarray, strip: Strip) -> Synapses:
     """Prepare a 3-D kernel that reaches as far as the strip allows."""
-    planes, rows, columns = weights.shape
+    return _synapses(weights.astype(np.float64).tobytes(), weights.shape, strip.strides)
+
+
+@lru_cache(maxsize=4)
+def _synapses(packed_weights: bytes, shape: tuple[int, ...], strides: tuple[int, ...]) -> Synapses:
+    weights, (planes, rows, columns) = np.frombuffer(packed_weights).reshape(shape), shape
     across = math.ceil(columns / _WIDEST_PIECE)
     width = math.ceil(columns / across)
     half = (RUN + width) // 2
-    rounded = np.ascontiguousarray(summable(weights))
+    rounded = summable(weights)
     padded = np.zeros((planes, rows, across * width), np.float32)
     padded[..., :columns] = rounded[::-1, ::-1, ::-1]
     tables, starts = _tables(padded.tobytes(), width, half)
-    corners = np.indices((planes, rows, across)).reshape(3, -1).T * (1, 1, width) - strip.reach
-    offsets = strip.offsets(corners)
+    corners = np.indices((planes, rows, across)).reshape(3, -1).T * (1, 1, width)
+    offsets = (corners - np.array(shape) // 2) @ strides
     pieces = np.column_stack([offsets >> 3, offsets & 7, starts])
     return Synapses(rounded, np.float32(_ceiling_of(weights)), pieces, tables, half, padded.sum())
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pulseseg.kernels.jit import lean_kernel
-from pulseseg.kernels.lanes import LANES, bit_count, load, store, total, where
+from pulseseg.kernels.lanes import LANES, bit_count, load, store, total, totals, where
 from pulseseg.kernels.strip import Strip
 from pulseseg.kernels.threads import run_all
 
@@ -62,8 +62,7 @@ def _survey(
     # of one level from waiting on one counter.
     for word in range(first, last):
         values = load(stimulus, word * LANES)
-        sums[0, word] = total(values)
-        sums[1, word] = total(values * values)
+        sums[0, word], sums[1, word] = totals(values, values * values)
         for lane in range(LANES):
             value = stimulus[np.uint64(word * LANES + lane)]
             levels[lane] = np.int32(value * np.float32(LEVELS - 1) + np.float32(0.5))

@@ -1,6 +1,7 @@
 """The linking kernels, as (plane, row, column) arrays. Distances follow the scene's spacing."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,19 @@ def _check_size(shape: Any, most: int) -> None:
 def window(scene: Scene, radius: int, most: int = _MOST_WEIGHTS) -> np.ndarray:
     """Where each cell of a window lies from its centre, along the last axis, in shortest sides."""
     check_number("radius", radius, least=1, whole=True)
-    reach = [max(1, round(radius / side)) for side in scene.spacing]
-    if len(scene.image) == 1:
+    return _places(scene.spacing, len(scene.image) == 1, int(radius), most)
+
+
+@lru_cache(8)
+def _places(spacing: tuple[float, ...], flat: bool, radius: int, most: int) -> np.ndarray:
+    reach = [max(1, round(radius / side)) for side in spacing]
+    if flat:
         reach[0] = 0
     shape = [2 * cells + 1 for cells in reach]
     _check_size(shape, most)
-    return (np.moveaxis(np.indices(shape), 0, -1) - reach) * scene.spacing
+    places = (np.moveaxis(np.indices(shape), 0, -1) - reach) * spacing
+    places.flags.writeable = False
+    return places
 
 
 def reach_of(weights: np.ndarray) -> list[int]:
