@@ -6,6 +6,7 @@ from skimage import data
 from tilings import InSmallTiles
 
 from pulseseg import foreground
+from pulseseg.kernels import tiles
 from pulseseg.tasks.foreground import segment
 from pulseseg.tasks.scores import pixel_f
 
@@ -184,6 +185,17 @@ def test_tiles_do_not_matter(image, masked):
     assert (
         foreground(InSmallTiles(image), mask=mask) != foreground(image, mask=mask)
     ).mean() < 1e-5
+
+
+@pytest.mark.parametrize("kind", ["shade", "stray light", "blobs"])
+def test_fields_that_are_kept_fire_like_fresh_ones(kind, monkeypatch):
+    glare = np.linspace(0, 150, INK.shape[1])
+    lit = ndimage.gaussian_filter(100.0 - 60 * INK, 1) + glare + 2 * noise(INK.shape)
+    image = {"shade": PAGE, "stray light": lit, "blobs": data.coins()}[kind]
+    kept = foreground(image)
+    monkeypatch.setattr(tiles, "_MOST_SMALL", 0)
+    assert kept.any()
+    assert np.array_equal(kept, foreground(image))
 
 
 def test_one_pixel_strokes_are_not_thickened():

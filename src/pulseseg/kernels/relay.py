@@ -1,9 +1,9 @@
 """Threads that go through many short phases together, without returning to Python in between.
 
-Waking a thread takes tens of microseconds, and so may a whole phase. So the threads stay
-in one kernel and meet at a board. A phase has a share for each. A thread claims its own share, then
-any that is unclaimed, and whoever finishes last opens the next phase. Nobody waits for a thread
-that has claimed nothing, so one thread alone also gets to the end.
+Waking a thread takes tens of microseconds, and so may a whole phase. So the threads stay in one
+kernel and meet at a board. A phase has a share for each. A thread claims its own share, then any
+that is unclaimed, and whoever finishes last opens the next phase. Nobody waits for a thread that
+has claimed nothing, so one thread alone also gets to the end.
 
 Waiting keeps a core busy, which another thread may need. So a thread that waits long calls a
 break: all return to Python, and start afresh once the work in hand is done.
