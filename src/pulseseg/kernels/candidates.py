@@ -21,13 +21,26 @@ from pulseseg.kernels.inspiring import (
     groups_in,
 )
 from pulseseg.kernels.jit import inline
-from pulseseg.kernels.lanes import LANES, load, signs, totals, where
+from pulseseg.kernels.lanes import (
+    LANES,
+    RUN,
+    filled,
+    load,
+    load_run,
+    signs,
+    store,
+    subtotals,
+    totals,
+    where,
+)
+from pulseseg.kernels.strip import aligned
 
 
 class Batch(NamedTuple):
     # By candidate.
     names: np.ndarray  # what the caller knows it by
     cells: np.ndarray
+    subtotals: np.ndarray  # a run, whose halves add up to the next two
     links: np.ndarray  # N
     pulls: np.ndarray  # N times the way from its own level to the wave's mean level nearby
     # By candidate that is within ε of that level.
@@ -43,7 +56,16 @@ def batch_for(window: Window, size: int) -> Batch:
     links, pulls = np.empty((2, size), np.float32)
     members = np.empty((size, len(window.neighbours)), np.uint64)
     return Batch(
-        names, cells, links, pulls, alike, members, counts.view(np.int64), np.empty(size), doubtful
+        names,
+        cells,
+        aligned(size * RUN, np.float32),
+        links,
+        pulls,
+        alike,
+        members,
+        counts.view(np.int64),
+        np.empty(size),
+        doubtful,
     )
 
 
@@ -54,14 +76,17 @@ def keep_alike(
     """List the candidates that are within ε of the wave, and return their number."""
     for index in range(listed):
         cell, own = np.int64(batch.cells[index]), stimulus[batch.cells[index]]
-        links = pulls = where(0, 0, 0)
+        links = pulls = filled(0)
         for group in range(groups_in(runs)):
             levels = around(stimulus, window, group, cell)
-            wave, weights = signs(levels), load(window.weights, group * LANES)
-            pull, link = where(wave, weights * (-own - levels), 0), where(wave, weights, 0)
+            link = where(signs(levels), load(window.weights, group * LANES), 0)
+            pull = link * (-own - levels)
             links, pulls = (links + link, pulls + pull) if group else (link, pull)
-        batch.links[index], batch.pulls[index] = totals(links, pulls)
-    # In the loop above, a store to a place not yet known would hold up the next candidate's loads.
+        store(batch.subtotals, index * RUN, subtotals(links, pulls))
+    # Short chains of sums overlap better than one long one.
+    for index in range(listed):
+        batch.links[index], batch.pulls[index] = totals(load_run(batch.subtotals, index * RUN))
+    # In the loops above, a store to a place not yet known would hold up the next candidate's loads.
     kept = 0
     for index in range(listed):
         batch.alike[uint64(kept)] = index

@@ -15,7 +15,7 @@ import numpy as np
 from numba import uint64
 
 from pulseseg.kernels.candidates import Batch, batch_for, find_factors, keep_alike
-from pulseseg.kernels.inspiring import LOW_NCF, Window, coherent_and_flat
+from pulseseg.kernels.inspiring import LOW_NCF, Window, coherent_and_flat, lanes_in
 from pulseseg.kernels.jit import inline, lean_kernel
 from pulseseg.kernels.lanes import LANES, bit_count, load, lowest_bit, store, where, without_lowest
 from pulseseg.kernels.squares import (
@@ -89,8 +89,9 @@ def _fire(field: _Field, reach: tuple[int, ...], index: int, woken: int) -> int:
 def _list_unsure(field: _Field, index: int, threshold: float, batch: Batch, listed: int) -> int:
     """Let a square's flat candidates join, add the rest to the batch, and return its length."""
     square = field.squares[uint64(index)]
-    strong = load(field.stimulus, _rows(field, square)) * field.least_boost >= threshold
-    sure = square[_WOKEN] & square[_FLAT] & strong
+    sure = square[_WOKEN] & square[_FLAT]
+    if sure:
+        sure &= load(field.stimulus, _rows(field, square)) * field.least_boost >= threshold
     unsure = square[_WOKEN] & ~sure
     square[_JOINING], square[_WOKEN] = sure, 0
     length = listed + bit_count(unsure)
@@ -199,8 +200,8 @@ def _field_of(
     stride, steps = strip.strides[1], (shape[1] * shape[2], shape[2])
     _narrow(squares, stride, (inside, *coherent_and_flat(strip, window, stimulus, rule.epsilon)))
 
-    touching = np.unpackbits(window.touching.view(np.uint8), bitorder="little").view(bool)
-    boost = (1 + rule.gain * float(window.weights[touching].min()) / LOW_NCF) * (1 - _ROUNDING)
+    least_link = float(window.weights[lanes_in(window.touching)].min())
+    boost = (1 + rule.gain * least_link / LOW_NCF) * (1 - _ROUNDING)
     lists = np.empty((2, len(squares) + 1), np.int64)
     return _Field(
         window, strip.reach, rule, np.float32(boost), stimulus, stride, squares, steps, *lists

@@ -15,9 +15,11 @@ from numba import uint64
 from pulseseg.kernels.fast_spread import Front, front_for, queues_for, spread
 from pulseseg.kernels.lanes import (
     LANES,
-    load,
+    RUN,
     load_like,
+    load_run,
     lowest_bit,
+    runs_of,
     store,
     store_like,
     where,
@@ -64,21 +66,25 @@ def _take_part(
             for kind, words in enumerate(sort_words(synapses, before, begin, end)):
                 while words:
                     word, words = begin + lowest_bit(words), without_lowest(words)
-                    at, present = state.places[uint64(word)], inside[uint64(word)]
-                    need, after = NEURON(
-                        constants,
-                        load_like(state.values, at, start),
-                        load(stimulus, word * LANES),
-                        received(synapses, before, word, kind),
-                        before[uint64(word)],
-                    )
-                    store_like(state.values, at, start, after)
-                    alone = (need < 0) & present
-                    hopeful = (need < synapses.strongest) & present
-                    # Adding the ceiling rounds a need to the weights' own grid.
-                    need = where(hopeful, need + ceiling - ceiling, np.inf)
-                    store(front.needs, word * LANES, where(alone, -1, need))
-                    front.pending[uint64(word)] = alone
+                    at, pending = state.places[uint64(word)], uint64(0)
+                    links = runs_of(received(synapses, before, word, kind))
+                    for lane in range(0, LANES, RUN):
+                        cell, present = word * LANES + lane, inside[uint64(word)] >> uint64(lane)
+                        need, after = NEURON(
+                            constants,
+                            load_like(state.values, at + lane, start),
+                            load_run(stimulus, cell),
+                            links[lane // RUN],
+                            before[uint64(word)] >> uint64(lane),
+                        )
+                        store_like(state.values, at + lane, start, after)
+                        alone = (need < 0) & present
+                        hopeful = (need < synapses.strongest) & present
+                        # Adding the ceiling rounds a need to the weights' own grid.
+                        need = where(hopeful, need + ceiling - ceiling, np.inf)
+                        store(front.needs, cell, where(alone, -1, need))
+                        pending |= alone << uint64(lane)
+                    front.pending[uint64(word)] = pending
             if end == last or end - fresh >= _STRETCH + front.margin:
                 ready = high if end == last else end - front.margin
                 spread(front, frames[step], queue, fresh, low, ready)

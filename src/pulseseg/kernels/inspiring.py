@@ -13,13 +13,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pulseseg.kernels.jit import inline, lean_kernel
-from pulseseg.kernels.lanes import LANES, bit_count, load, lowest_bit, where, without_lowest
+from pulseseg.kernels.lanes import (
+    LANES,
+    RUN,
+    SHORT_RUN,
+    bit_count,
+    load,
+    load_run,
+    lowest_bit,
+    where,
+    without_lowest,
+)
 from pulseseg.kernels.strip import Strip, aligned
 from pulseseg.kernels.synapses import patterns
 from pulseseg.kernels.threads import run_all
 
 SEED_NCF, LOW_NCF, HIGH_NCF = 0.5, 0.3, 0.6
-RUN = 8
 
 
 class Window(NamedTuple):
@@ -37,8 +46,8 @@ class Window(NamedTuple):
 
 @lru_cache(maxsize=2)
 def _distance_tables(packed_runs: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    places = np.frombuffer(packed_runs).reshape(-1, RUN, 3)
-    bits = patterns(RUN)
+    places = np.frombuffer(packed_runs).reshape(-1, SHORT_RUN, 3)
+    bits = patterns(SHORT_RUN)
     gaps = (places[:, None, 0] - places[:, 0]).reshape(-1, 3)
     # Pairs of runs that lie alike share a table.
     keys = np.column_stack([np.hypot(gaps[:, 0], gaps[:, 1]), gaps[:, 2]]).round(9)
@@ -53,7 +62,7 @@ def _distance_tables(packed_runs: bytes) -> tuple[np.ndarray, np.ndarray, np.nda
 def window_on(strip: Strip, spacing: tuple[float, ...], weights: np.ndarray) -> Window:
     """Prepare a window of the strip's reach, whose cells link with `weights`."""
     planes, rows, columns = weights.shape
-    across = math.ceil(columns / RUN) * RUN
+    across = math.ceil(columns / SHORT_RUN) * SHORT_RUN
     steps = np.moveaxis(np.indices((planes, rows, across)), 0, -1) - strip.reach
     rings = abs(steps).max(axis=-1)
 
@@ -66,7 +75,7 @@ def window_on(strip: Strip, spacing: tuple[float, ...], weights: np.ndarray) -> 
     def as_set(chosen: np.ndarray) -> np.ndarray:
         return np.packbits(laid_out(chosen, bool), bitorder="little").view(np.uint64)
 
-    runs, size = rings.size // RUN, weights.size - 1
+    runs, size = rings.size // SHORT_RUN, weights.size - 1
     radii, pairs, tables = _distance_tables((steps * np.array(spacing, float)).tobytes())
     whole = as_set(rings >= 0).view(np.uint8)[:runs].astype(int)
     between = pairs[tables + (256 * whole[:, None] + whole).ravel()].sum(dtype=float)
@@ -76,9 +85,14 @@ def window_on(strip: Strip, spacing: tuple[float, ...], weights: np.ndarray) -> 
     return Window(runs, offsets, weights, *sets, size, radii, pairs, tables, float(spread))
 
 
+def lanes_in(members: np.ndarray) -> np.ndarray:
+    """A set of a window's cells, as a truth for each lane."""
+    return np.unpackbits(members.view(np.uint8), bitorder="little").view(bool)
+
+
 @inline
 def groups_in(runs: int) -> int:
-    return (runs + RUN - 1) >> 3
+    return (runs + SHORT_RUN - 1) >> 3
 
 
 @inline
@@ -170,23 +184,25 @@ def map_factors(
 
 @lean_kernel
 def _survey(
-    window: Window, stimulus: np.ndarray, epsilon: float, sets: np.ndarray, first: int, last: int
+    offsets: np.ndarray,
+    stimulus: np.ndarray,
+    epsilon: float,
+    sets: np.ndarray,
+    first: int,
+    last: int,
 ) -> None:
     for word in range(first, last):
-        at = word * LANES
-        lowest = highest = own = load(stimulus, at)
-        count = where(0, 0, 0)
-        for group in range(len(window.neighbours)):
-            left = window.neighbours[group]
-            while left:
-                other = load(stimulus, at + window.offsets[group * LANES + lowest_bit(left)])
-                count = where(abs(other - own) <= epsilon, count + 1, count)
+        for lane in range(0, LANES, RUN):
+            at = word * LANES + lane
+            lowest = highest = own = load_run(stimulus, at)
+            count = where(0, 0, 0)
+            for offset in offsets:
+                other = load_run(stimulus, at + offset)
+                count += where(abs(other - own) <= epsilon, 1, 0)
                 lowest = where(lowest < other, lowest, other)
                 highest = where(highest > other, highest, other)
-                left = without_lowest(left)
-        sets[0, word] = count >= SEED_NCF * window.size
-        # The count rules out NaN, which the extremes may have passed over.
-        sets[1, word] = (count >= window.size) & (highest - lowest <= epsilon)
+            sets[0, word] |= (count >= SEED_NCF * len(offsets)) << np.uint64(lane)
+            sets[1, word] |= (highest - lowest <= epsilon) << np.uint64(lane)
 
 
 def coherent_and_flat(
@@ -194,5 +210,6 @@ def coherent_and_flat(
 ) -> np.ndarray:
     """Two packed sets: the cells that may be seeds, and those whose window spans ε at most."""
     sets = strip.sets(2)
-    run_all(lambda band: _survey(window, stimulus, epsilon, sets, *band), strip.bands(strip.lag))
+    offsets = window.offsets[lanes_in(window.neighbours)]
+    run_all(lambda band: _survey(offsets, stimulus, epsilon, sets, *band), strip.bands(strip.lag))
     return sets

@@ -1,5 +1,7 @@
 """Sixty-four numbers as one value inside a kernel, written in LLVM code.
 
+A run is 16 lanes. Work with many variables goes a run at a time, or it would not fit the registers.
+
 Lanes add, subtract, multiply and divide with each other and with plain numbers. A comparison gives
 a uint64, with bit k for lane k. The vectors are generic, so LLVM splits them to suit any processor,
 and the arithmetic is plain IEEE, so every processor gets the same result. Nothing checks bounds.
@@ -18,7 +20,7 @@ from pulseseg.kernels.jit import inline
 
 intrinsic: Any = extending.intrinsic
 
-LANES, RUN = 64, 16
+LANES, RUN, SHORT_RUN = 64, 16, 8
 _WORD = ir.IntType(LANES)
 
 
@@ -105,14 +107,14 @@ for _name, _sign in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.i
 
 @type_callable(abs)
 def _infer_abs(context: Any) -> Any:
-    return lambda value: value if value == Lanes(types.float32) else None
+    return lambda value: value if _lanes_among(value) and value.dtype == types.float32 else None
 
 
 @lower_builtin(abs, Lanes)
 def _lower_abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     shape = ir.FunctionType(values[0].type, [values[0].type])
-    fabs = cgutils.get_or_insert_function(builder.module, shape, f"llvm.fabs.v{LANES}f32")
-    return builder.call(fabs, values)
+    name = f"llvm.fabs.v{values[0].type.count}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
 
 
 @intrinsic
@@ -199,13 +201,13 @@ def _kept(pattern: Any) -> dict[int, int]:
 
 @intrinsic
 def load_like(typing: Any, array: Any, start: Any, pattern: Any) -> Any:
-    """A tuple of consecutive lanes, as long as the tuple `pattern`. Its None items read as 0."""
-    result = types.UniTuple(Lanes(array.dtype), len(pattern))
+    """A tuple of runs 64 items apart, as long as the tuple `pattern`. Its None items read as 0."""
+    result = types.UniTuple(Lanes(array.dtype, RUN), len(pattern))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         items = [context.get_value_type(result.dtype)(None)] * len(pattern)
         for order, skipped in _kept(pattern).items():
-            (pointer,) = _runs(context, builder, signature, values, LANES, skipped)
+            (pointer,) = _runs(context, builder, signature, values, RUN, skipped)
             items[order] = builder.load(pointer, align=1)
         return context.make_tuple(builder, result, items)
 
@@ -226,9 +228,31 @@ def store_like(typing: Any, array: Any, start: Any, pattern: Any, items: Any) ->
 
 
 @intrinsic
+def filled(typing: Any, number: Any) -> Any:
+    """A number in each of 64 float32 lanes."""
+    lanes = Lanes(types.float32)
+    return lanes(number), lambda context, builder, _, values: _spread(
+        context, builder, values[0], number, lanes
+    )
+
+
+@intrinsic
+def runs_of(typing: Any, lanes: Any) -> Any:
+    """Cut 64 lanes into a tuple of runs."""
+    result = types.UniTuple(Lanes(lanes.dtype, RUN), LANES // RUN)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        picks = (range(first, first + RUN) for first in range(0, LANES, RUN))
+        runs = [_shuffle(builder, values[0], values[0], run) for run in picks]
+        return context.make_tuple(builder, result, runs)
+
+    return result(lanes), emit
+
+
+@intrinsic
 def where(typing: Any, bits: Any, chosen: Any, other: Any) -> Any:
-    """`chosen` in the lanes whose bit is set, else `other`. Two plain numbers give float32."""
-    lanes = _lanes_among(chosen, other) or Lanes(types.float32)
+    """`chosen` in the lanes whose bit is set, else `other`. Plain numbers give a float32 run."""
+    lanes = _lanes_among(chosen, other) or Lanes(types.float32, RUN)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         used = builder.trunc(values[0], ir.IntType(lanes.count))
@@ -241,29 +265,42 @@ def where(typing: Any, bits: Any, chosen: Any, other: Any) -> Any:
     return lanes(types.uint64, chosen, other), emit
 
 
+def _folded(builder: Any, sums: Any, count: int) -> Any:
+    """Add up each half of a vector, until `count` lanes are left in all."""
+    while sums.type.count > count:
+        stride = sums.type.count // 4
+        lower = [lane for lane in range(sums.type.count) if not lane & stride]
+        halves = lower, [lane + stride for lane in lower]
+        sums = builder.fadd(*(_shuffle(builder, sums, sums, picks) for picks in halves))
+    return sums
+
+
 @intrinsic
-def totals(typing: Any, one: Any, other: Any) -> Any:
-    """The sums of two sets of float lanes, which cost little more than one."""
-    result = types.UniTuple(one.dtype, 2)
+def subtotals(typing: Any, one: Any, other: Any) -> Any:
+    """A run whose halves add up to the same as two sets of float lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def folded(sums: Any, stride: int) -> Any:
-            lower = [lane for lane in range(sums.type.count) if not lane & stride]
-            halves = lower, [lane + stride for lane in lower]
-            return builder.fadd(*(_shuffle(builder, sums, sums, picks) for picks in halves))
+        return _folded(builder, _shuffle(builder, values[0], values[1], range(2 * LANES)), RUN)
 
-        sums = _shuffle(builder, values[0], values[1], range(2 * LANES))
-        while sums.type.count > 2:
-            sums = folded(sums, sums.type.count // 4)
+    return Lanes(one.dtype, RUN)(one, other), emit
+
+
+@intrinsic
+def totals(typing: Any, run: Any) -> Any:
+    """The sums of a run's two halves."""
+    result = types.UniTuple(run.dtype, 2)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sums = _folded(builder, values[0], 2)
         items = [builder.extract_element(sums, cgutils.int32_t(lane)) for lane in (0, 1)]
         return context.make_tuple(builder, result, items)
 
-    return result(one, other), emit
+    return result(run), emit
 
 
 @inline
 def total(lanes: Any) -> float:
-    return totals(lanes, lanes)[0]
+    return totals(subtotals(lanes, lanes))[0]
 
 
 @intrinsic
@@ -289,8 +326,20 @@ def word_at(typing: Any, array: Any, byte: Any) -> Any:
 
 @intrinsic
 def words_at(typing: Any, array: Any, byte: Any) -> Any:
-    """The 64 such words from that byte on, as lanes."""
-    return Lanes(types.int64)(array, types.intp), _read
+    """A run of such words from that byte on."""
+    return Lanes(types.int64, RUN)(array, types.intp), _read
+
+
+@intrinsic
+def from_item(typing: Any, array: Any, start: Any) -> Any:
+    """`array[start:]` for `load` alone, without the cost of keeping its length right."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rest = context.make_array(array)(context, builder, values[0])
+        rest.data = builder.gep(rest.data, [values[1]])
+        return rest._getvalue()
+
+    return array(array, types.intp), emit
 
 
 @intrinsic

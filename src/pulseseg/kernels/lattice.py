@@ -1,7 +1,7 @@
 """The engine under the pulse networks: it runs a neuron's equations on every pixel, step by step.
 
 A neuron is a function `(constants, state, S, N) -> (Y, state)`. S, N and the items of `state` are
-lanes, and Y is the result of comparing lanes.
+runs of lanes, and Y is the result of comparing them.
 """
 
 import zlib
@@ -16,9 +16,12 @@ import numpy as np
 from pulseseg.kernels.jit import inline, lean_kernel
 from pulseseg.kernels.lanes import (
     LANES,
+    RUN,
     load,
     load_like,
+    load_run,
     lowest_bit,
+    runs_of,
     store,
     store_like,
     where,
@@ -34,8 +37,9 @@ End = tuple[int, int]  # a word, and how far it moves with each step
 NEURON: Any = None  # see `specialised`
 # Decaying values are zeroed long before they turn denormal, which is slow on many processors.
 _NEGLIGIBLE, _FLUSH_PERIOD = 1e-25, 16
-# Words taken through a step together: few enough to be in the nearest cache for the next step.
-_STRETCH = 40
+# Words taken through a step together: few enough to be in the nearest cache for the next step,
+# and whole runs for `sort_words`.
+_STRETCH = 48
 
 
 class Network(NamedTuple):
@@ -112,14 +116,17 @@ def _sweep(
             for kind, words in enumerate(sort_words(synapses, before, first, last)):
                 while words:
                     word, words = first + lowest_bit(words), without_lowest(words)
-                    at = state.places[np.uint64(word)]
-                    pulses, after = NEURON(
-                        constants,
-                        load_like(state.values, at, start),
-                        load(stimulus, word * LANES),
-                        received(synapses, before, word, kind),
-                    )
-                    store_like(state.values, at, start, after)
+                    at, pulses = state.places[np.uint64(word)], np.uint64(0)
+                    links = runs_of(received(synapses, before, word, kind))
+                    for lane in range(0, LANES, RUN):
+                        fired, after = NEURON(
+                            constants,
+                            load_like(state.values, at + lane, start),
+                            load_run(stimulus, word * LANES + lane),
+                            links[lane // RUN],
+                        )
+                        store_like(state.values, at + lane, start, after)
+                        pulses |= fired << np.uint64(lane)
                     frames[step, np.uint64(word)] = pulses & inside[np.uint64(word)]
 
 

@@ -5,7 +5,17 @@ import math
 import numpy as np
 
 from pulseseg.kernels.jit import lean_kernel
-from pulseseg.kernels.lanes import LANES, bit_count, load, store, total, totals, where
+from pulseseg.kernels.lanes import (
+    LANES,
+    bit_count,
+    filled,
+    load,
+    store,
+    subtotals,
+    total,
+    totals,
+    where,
+)
 from pulseseg.kernels.strip import Strip
 from pulseseg.kernels.threads import run_all
 
@@ -62,7 +72,7 @@ def _survey(
     # of one level from waiting on one counter.
     for word in range(first, last):
         values = load(stimulus, word * LANES)
-        sums[0, word], sums[1, word] = totals(values, values * values)
+        sums[0, word], sums[1, word] = totals(subtotals(values, values * values))
         for lane in range(LANES):
             value = stimulus[np.uint64(word * LANES + lane)]
             levels[lane] = np.int32(value * np.float32(LEVELS - 1) + np.float32(0.5))
@@ -73,7 +83,7 @@ def _survey(
 
 @lean_kernel
 def _raise_peaks(stimulus: np.ndarray, limit: float, out: np.ndarray) -> None:
-    peaks = where(0, 0, 0)
+    peaks = filled(0)
     for at in range(0, len(stimulus), LANES):
         values = load(stimulus, at)
         peaks = where((values > peaks) & (values < limit), values, peaks)

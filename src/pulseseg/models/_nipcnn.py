@@ -14,7 +14,7 @@ from pulseseg.kernels.threads import run_all
 from pulseseg.models._network import checked_gains
 from pulseseg.models._pulses import Pulses, check_steps
 from pulseseg.models._scene import Scene, check_number
-from pulseseg.models._stimulus import Stimulus, scene_in_memory, stimulus_of
+from pulseseg.models._stimulus import OUTSIDE, Stimulus, scene_in_memory, stimulus_of
 from pulseseg.models._weights import inverse_distance, reach_of, window
 
 # Automatic ε: this many noise deviations, but no less than this share of the image's contrast.
@@ -41,7 +41,7 @@ def _prepared(
     places = window(scene, radius, _MOST_CELLS)
     stimulus = stimulus_of(scene, reach_of(places), in_range, mirrored=True, overhang=SIDE)
     if scene.mask is not None:
-        stimulus.strip.view(stimulus.cells)[~scene.mask] = np.nan  # similar to nothing
+        stimulus.strip.view(stimulus.cells)[~scene.mask] = OUTSIDE
     stimulus.strip.mirror(stimulus.cells)
     return stimulus, window_on(stimulus.strip, scene.spacing, inverse_distance(places))
 

@@ -9,7 +9,7 @@ import numpy as np
 from pulseseg.kernels.tallies import count_pulses, sum_under, tally_steps
 from pulseseg.kernels.threads import run_all
 from pulseseg.models._scene import check_choice, check_number
-from pulseseg.models._stimulus import Stimulus
+from pulseseg.models._stimulus import OUTSIDE, Stimulus
 
 
 def check_steps(steps: int) -> int:
@@ -68,7 +68,8 @@ class Pulses:
     @cached_property
     def stimulus(self) -> np.ndarray:
         """The image as the neurons saw it: float32 from 0 to 1, and 0 outside the mask."""
-        return self._image(np.nan_to_num(self._strip.view(self._cells)))
+        cells = self._strip.view(self._cells)
+        return self._image(np.where(cells == OUTSIDE, 0, cells))
 
     @cached_property
     def first_fire(self) -> np.ndarray:

@@ -10,12 +10,15 @@ from pulseseg.kernels.strip import Strip
 from pulseseg.kernels.tiles import Tile
 from pulseseg.models._scene import Scene, check_range, scene_of
 
+# A stimulus that no neuron's is similar to, as tolerances are at most about 1.
+OUTSIDE = 4.0
+
 
 @dataclass(frozen=True)
 class Stimulus:
     scene: Scene
     strip: Strip
-    cells: np.ndarray  # float32 with no minus sign, 0 where there is no neuron
+    cells: np.ndarray  # float32 with no minus sign; 0 or OUTSIDE where there is no neuron
     inside: np.ndarray  # the cells that hold a neuron, packed
     in_range: tuple[float, float]  # the gray values that became 0 and 1
 
