@@ -150,3 +150,10 @@ def test_epsilon_is_in_gray_units():
 def test_bad_options_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         models.nipcnn(np.zeros((4, 4)), **options)
+
+
+def test_no_epsilon_makes_a_masked_pixel_similar():
+    white, mask = np.ones((9, 9)), np.arange(81).reshape(9, 9) % 9 < 5
+    ncf = models.nif_maps(white, epsilon=1e6, radius=1, mask=mask).ncf
+    assert ncf[4, 3:6].tolist() == [1, 5 / 8, 0]
+    assert np.array_equal(models.nipcnn(white, epsilon=1e6, mask=mask).stimulus, mask)
