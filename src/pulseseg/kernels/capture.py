@@ -15,7 +15,7 @@ import numpy as np
 from numba import uint64
 
 from pulseseg.kernels.candidates import Batch, batch_for, find_factors, keep_alike
-from pulseseg.kernels.inspiring import LOW_NCF, Window, coherent_and_flat, lanes_in
+from pulseseg.kernels.inspiring import LOW_NCF, Window, coherent_and_flat
 from pulseseg.kernels.jit import inline, lean_kernel
 from pulseseg.kernels.lanes import LANES, bit_count, load, lowest_bit, store, where, without_lowest
 from pulseseg.kernels.squares import (
@@ -27,7 +27,7 @@ from pulseseg.kernels.squares import (
     square_in,
     widened,
 )
-from pulseseg.kernels.strip import Strip, aligned
+from pulseseg.kernels.strip import Strip, aligned, unpacked
 
 # A square's record, which fills a cache line: seven sets of its cells, and its corner.
 _UNFIRED, _COHERENT, _FLAT, _WAVE, _TOUCHED, _WOKEN, _JOINING, _CORNER, _COLUMNS = range(9)
@@ -200,7 +200,7 @@ def _field_of(
     stride, steps = strip.strides[1], (shape[1] * shape[2], shape[2])
     _narrow(squares, stride, (inside, *coherent_and_flat(strip, window, stimulus, rule.epsilon)))
 
-    least_link = float(window.weights[lanes_in(window.touching)].min())
+    least_link = float(window.weights[unpacked(window.touching)].min())
     boost = (1 + rule.gain * least_link / LOW_NCF) * (1 - _ROUNDING)
     lists = np.empty((2, len(squares) + 1), np.int64)
     return _Field(

@@ -24,7 +24,7 @@ from pulseseg.kernels.lanes import (
     where,
     without_lowest,
 )
-from pulseseg.kernels.strip import Strip, aligned
+from pulseseg.kernels.strip import Strip, aligned, unpacked
 from pulseseg.kernels.synapses import patterns
 from pulseseg.kernels.threads import run_all
 
@@ -83,11 +83,6 @@ def window_on(strip: Strip, spacing: tuple[float, ...], weights: np.ndarray) -> 
     offsets, weights = laid_out(strip.offsets(steps), np.int64), laid_out(weights, np.float32)
     sets = as_set(rings > 0), as_set(rings == 1)
     return Window(runs, offsets, weights, *sets, size, radii, pairs, tables, float(spread))
-
-
-def lanes_in(members: np.ndarray) -> np.ndarray:
-    """A set of a window's cells, as a truth for each lane."""
-    return np.unpackbits(members.view(np.uint8), bitorder="little").view(bool)
 
 
 @inline
@@ -210,6 +205,6 @@ def coherent_and_flat(
 ) -> np.ndarray:
     """Two packed sets: the cells that may be seeds, and those whose window spans ε at most."""
     sets = strip.sets(2)
-    offsets = window.offsets[lanes_in(window.neighbours)]
+    offsets = window.offsets[unpacked(window.neighbours)]
     run_all(lambda band: _survey(offsets, stimulus, epsilon, sets, *band), strip.bands(strip.lag))
     return sets

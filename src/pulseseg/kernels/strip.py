@@ -27,6 +27,11 @@ _PAGE, _STAGGER = 1024, 24
 _LEAST_BAND, _LEAST_LIGHT_BAND = 1024, 8192
 
 
+def unpacked(words: np.ndarray) -> np.ndarray:
+    """A packed set, as a truth for each lane."""
+    return np.unpackbits(words.view(np.uint8), bitorder="little").view(bool)
+
+
 def aligned(count: int, dtype: DTypeLike) -> np.ndarray:
     """An uninitialised array that starts on a cache line, so that no load straddles two.
 
@@ -115,7 +120,7 @@ class Strip:
         return np.packbits(cells, bitorder="little").view(np.uint64)
 
     def unpack(self, words: np.ndarray) -> np.ndarray:
-        return self.view(np.unpackbits(words.view(np.uint8), bitorder="little").view(bool))
+        return self.view(unpacked(words))
 
     def bands(self, least: int = _LEAST_LIGHT_BAND) -> list[tuple[int, int]]:
         """A range of words for each thread, none shorter than `least` unless it is alone."""
