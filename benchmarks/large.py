@@ -19,7 +19,7 @@ from datasets import labelled, photos
 from timing import print_header, print_row
 
 import pulseseg
-from pulseseg.tasks.scores import covering, object_f1
+from pulseseg.metrics import covering, object_f1
 
 CHUNK_SHAPES = [(1024, 1024), (333, 777), (200, 200), (97, -1)]
 # A small process starts the command, because a child's peak memory counts its parent's.

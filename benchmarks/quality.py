@@ -11,7 +11,7 @@ from PIL import Image
 from timing import print_header, print_row
 
 from pulseseg import foreground, objects
-from pulseseg.tasks.scores import object_f1, pixel_f
+from pulseseg.metrics import object_f1, pixel_f
 
 TRIALS = {
     "documents, F": (

@@ -10,7 +10,7 @@ from skimage.metrics import contingency_table, variation_of_information
 from timing import print_header, print_row
 
 import pulseseg
-from pulseseg.tasks.scores import covering
+from pulseseg.metrics import covering
 
 
 def rand_index(found, truth):

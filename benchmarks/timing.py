@@ -2,7 +2,7 @@
 
 import time
 
-from pulseseg.kernels.threads import serial
+from pulseseg._core.threads import serial
 
 
 def race(*calls, seconds=1.0):

@@ -6,7 +6,7 @@ from skimage import data
 
 import pulseseg
 from pulseseg import viz
-from pulseseg.viz.sheet import blank_sheet, show
+from pulseseg.viz._sheet import blank_sheet, show
 
 text, coins, camera = data.text()[:, 110:328], data.coins(), data.camera()[40:444]
 figure, panels = blank_sheet(2, 3, coins.shape)

@@ -4,7 +4,7 @@ from saving import save
 from skimage import data
 
 from pulseseg import models, viz
-from pulseseg.viz.sheet import blank_sheet
+from pulseseg.viz._sheet import blank_sheet
 
 image = data.camera()
 figure, panels = blank_sheet(1, 4, image.shape)

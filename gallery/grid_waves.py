@@ -4,7 +4,7 @@ import numpy as np
 from saving import save
 
 from pulseseg import models
-from pulseseg.viz.sheet import blank_sheet
+from pulseseg.viz._sheet import blank_sheet
 
 image = np.full((100, 100), 0.5)
 figure, panels = blank_sheet(1, 4, image.shape)

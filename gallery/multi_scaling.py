@@ -5,7 +5,7 @@ from saving import save
 from skimage import data
 
 from pulseseg import models, viz
-from pulseseg.viz.sheet import show
+from pulseseg.viz._sheet import show
 
 image = data.camera()
 classes = models.multiscale(image)

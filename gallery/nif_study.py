@@ -4,7 +4,7 @@ from saving import save
 from skimage import data
 
 from pulseseg import models
-from pulseseg.viz.sheet import blank_sheet, show
+from pulseseg.viz._sheet import blank_sheet, show
 
 image = data.camera()[50:306, 130:386]
 maps = models.nif_maps(image, epsilon=10)

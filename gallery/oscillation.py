@@ -7,7 +7,7 @@ from skimage import data
 
 import pulseseg
 from pulseseg import models, viz
-from pulseseg.viz.sheet import show
+from pulseseg.viz._sheet import show
 
 phantom = data.shepp_logan_phantom()[:, 40:360] * 255
 image = (phantom + np.random.default_rng(0).normal(0, 5, phantom.shape)).clip(0, 255)

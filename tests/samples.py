@@ -6,8 +6,8 @@ import zarr
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 
-from pulseseg.io.reading import Reading, open_image
-from pulseseg.io.sources import source_at
+from pulseseg.io._discover import source_at
+from pulseseg.io._read import Reading, open_image
 
 
 def cells(seed=0, shape=(96, 128), count=6):

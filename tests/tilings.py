@@ -1,6 +1,6 @@
 """A tiling with other edges than the usual ones, as Dask's chunks have."""
 
-from pulseseg.kernels.tiles import GRAIN, Tiling, tiling_of
+from pulseseg._core.tiling import GRAIN, Tiling, tiling_of
 
 
 class SmallTiles(Tiling):

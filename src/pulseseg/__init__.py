@@ -1,29 +1,14 @@
 """Segment images with networks of pulsing neurons: no training, no settings."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+# NumPy and Numba load on first use, which keeps `import pulseseg` and `--help` instant.
+lazy import pulseseg.io as io
+lazy import pulseseg.metrics as metrics
+lazy import pulseseg.models as models
+lazy import pulseseg.viz as viz
+lazy from pulseseg._foreground import foreground
+lazy from pulseseg._measure import measure
+lazy from pulseseg._objects import objects
+lazy from pulseseg._regions import regions
 
-__version__ = "0.1.0"
-__all__ = ["foreground", "measure", "models", "objects", "regions", "viz"]
-
-if TYPE_CHECKING:
-    from pulseseg import models, viz
-    from pulseseg.tasks.foreground import foreground
-    from pulseseg.tasks.measure import measure
-    from pulseseg.tasks.objects import objects
-    from pulseseg.tasks.regions import regions
-
-
-def __getattr__(name: str) -> Any:
-    # NumPy and Numba load on first use, which keeps `import pulseseg` and `--help` instant.
-    if name in ("models", "viz"):
-        return import_module(f"pulseseg.{name}")
-    if name in __all__:
-        task = getattr(import_module(f"pulseseg.tasks.{name}"), name)
-        globals()[name] = import_module("pulseseg._dispatch").accepting_dask(task)
-        return globals()[name]
-    raise AttributeError(f"module 'pulseseg' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+__version__ = "0.2.0"
+__all__ = ["foreground", "io", "measure", "metrics", "models", "objects", "regions", "viz"]

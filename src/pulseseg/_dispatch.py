@@ -12,7 +12,7 @@ def accepting_dask(task: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any, **options: Any) -> Any:
         lazy = getattr(sys.modules.get("dask.array"), "Array", ())
         if any(isinstance(value, lazy) for value in (*args, *options.values())):
-            import_module("pulseseg.tiled")  # registers its tiling
+            import_module("pulseseg._dask")  # registers its tiling
         return task(*args, **options)
 
     call.__module__ = "pulseseg"  # where pickle finds it

@@ -14,8 +14,10 @@ import zarr
 from PIL import Image
 from samples import cells, ome_zarr, pictures_in
 
-from pulseseg.cli import chunking, progress
-from pulseseg.io import lazy, reading
+from pulseseg.cli import progress
+from pulseseg.cli.batch import chunking
+from pulseseg.io import _lazy as lazy
+from pulseseg.io import _read as reading
 
 IMAGE = cells(shape=(640, 2112), count=500)[0]
 
@@ -78,7 +80,7 @@ def test_what_stands_in_the_way_of_chunks_is_named(pulseseg, store, little_memor
     for more in ("", "--scheduler tcp://127.0.0.1:1"):
         assert "the extra 'large'" in pulseseg(f"objects {store} -o b.tif {more}", status=1)[0]
     monkeypatch.setitem(sys.modules, "zarr", None)
-    monkeypatch.delitem(sys.modules, "pulseseg.io.ome_zarr")
+    monkeypatch.delitem(sys.modules, "pulseseg.io._formats.ome_zarr")
     assert "the extra 'large'" in pulseseg(f"objects {store} -o b.tif", status=1)[0]
     assert listing() == ["a.ome.zarr", "a.png"]
 

@@ -6,7 +6,7 @@ from skimage.filters import threshold_otsu
 
 import pulseseg
 from pulseseg.cli.app import run
-from pulseseg.tasks.scores import pixel_f
+from pulseseg.metrics import pixel_f
 
 IMAGE, LABELS = paper_scene("ramp, noise 15", side=128)
 CLEAN = (60 + 120 * (LABELS > 0) + np.random.default_rng(0).normal(0, 3, LABELS.shape)).astype("u1")

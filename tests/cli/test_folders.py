@@ -18,8 +18,9 @@ from PIL import Image
 from samples import cells
 
 from pulseseg import __version__
-from pulseseg.cli import job, workers
-from pulseseg.io import tiff
+from pulseseg.cli.batch import job
+from pulseseg.cli.batch import processes as workers
+from pulseseg.io._formats import tiff
 
 RUN = "objects plate -o out --table t.csv"
 
@@ -263,7 +264,7 @@ def test_memory_does_not_grow_with_the_results(pulseseg, plate, monkeypatch):
     labels = np.arange(1, 1025).reshape(32, 32)
     monkeypatch.setattr(job.Recipe, "segment", lambda self, picture: (labels, {}))
     monkeypatch.setenv("PULSESEG_THREADS", "1")
-    monkeypatch.setattr("pulseseg.io.table.Table.write", lambda self, overwrite: None)
+    monkeypatch.setattr("pulseseg.cli.batch.table.Table.write", lambda self, overwrite: None)
     peaks = []
     for count in (1, 15, 90):
         Path(f"{count}").mkdir()

@@ -8,8 +8,8 @@ from scenes import paper_scene
 
 import pulseseg
 from pulseseg import models
-from pulseseg.cli import model_oscillators, model_pulses
 from pulseseg.cli.app import run
+from pulseseg.cli.commands import model_oscillators, model_pulses
 
 IMAGE, _ = paper_scene("ramp, noise 2", side=48)
 PULSE_MODELS = ["pcnn", "nipcnn", "spcnn", "icm", "scm", "unit_linking"]

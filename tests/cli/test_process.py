@@ -32,7 +32,7 @@ def test_help_and_version_are_printed(line):
 def test_only_the_first_run_says_that_it_compiles(tmp_path):
     (tmp_path / "small.py").write_text(
         "from pulseseg.cli.console import announce_compiling\n"
-        "from pulseseg.kernels.jit import kernel\n"
+        "from pulseseg._core.jit import kernel\n"
         "announce_compiling()\n"
         "@kernel\ndef twice(x): return 2 * x\n"
         "twice(1), twice(1.0)\n"

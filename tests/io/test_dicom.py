@@ -4,8 +4,8 @@ import pytest
 from pydicom import encaps, uid
 from samples import dataset, dicom, pictures_in, save_dicom, save_series
 
-from pulseseg.io.reading import read_picture
-from pulseseg.io.sources import find_sources
+from pulseseg.io._discover import find_sources
+from pulseseg.io._read import read_picture
 
 VOLUME = np.random.default_rng(0).integers(0, 4096, (6, 20, 30), np.uint16)
 

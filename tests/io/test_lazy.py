@@ -8,11 +8,11 @@ import pytest
 import tifffile
 from samples import ome_zarr, pictures_in
 
-from pulseseg.io import lazy
-from pulseseg.io.reading import Reading, open_image
-from pulseseg.io.sources import source_at
-from pulseseg.io.stack import Layout
-from pulseseg.io.writing import write_results
+from pulseseg.io import _lazy as lazy
+from pulseseg.io._discover import source_at
+from pulseseg.io._header import Layout
+from pulseseg.io._read import Reading, open_image
+from pulseseg.io._write import write_results
 
 RGBA = np.random.default_rng(0).integers(256, size=(150, 203, 4), dtype=np.uint8)
 RGB, GRAY, STACK = RGBA[..., :3], RGBA[..., 0], np.moveaxis(RGBA, -1, 0).astype(np.uint16)

@@ -5,8 +5,8 @@ import pytest
 import zarr
 from samples import cells, ome_zarr, pictures_in
 
-from pulseseg.io.stack import Layout
-from pulseseg.io.writing import write_array, write_results
+from pulseseg.io._header import Layout
+from pulseseg.io._write import write_array, write_results
 
 GRAY = cells()[0]
 VOLUME = np.stack([GRAY, GRAY // 2, GRAY // 3])

@@ -14,8 +14,8 @@ from PIL import Image
 from PIL.ImageOps import exif_transpose
 from samples import cells, dicom, pictures_in, save_dicom
 
-from pulseseg.io.reading import Reading, open_image, read_picture
-from pulseseg.io.sources import source_at
+from pulseseg.io._discover import source_at
+from pulseseg.io._read import Reading, open_image, read_picture
 
 GRAY = cells()[0]
 DEEP = GRAY.astype(np.uint16) * 16
@@ -280,7 +280,7 @@ def test_a_mask_file_must_lie_on_the_image(tmp_path):
 def test_a_missing_extra_is_named(tmp_path, monkeypatch, name, library):
     FORMS[name][0](tmp_path / name)
     monkeypatch.setitem(sys.modules, library, None)
-    for module in ("pulseseg.io.nifti", "pulseseg.io.dicom"):
+    for module in ("pulseseg.io._formats.nifti", "pulseseg.io._formats.dicom"):
         monkeypatch.delitem(sys.modules, module, raising=False)
     with pytest.raises(ValueError, match="extra 'medical'"):
         read_picture(tmp_path / name)

@@ -6,7 +6,7 @@ import tifffile
 from PIL import Image
 from samples import pictures_in
 
-from pulseseg.io.reading import read_picture
+from pulseseg.io._read import read_picture
 
 TZCYX = np.random.default_rng(0).integers(0, 255, (2, 3, 4, 20, 30), np.uint8)
 THREE = TZCYX[0, :, 0]

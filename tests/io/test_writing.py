@@ -5,10 +5,10 @@ import tifffile
 from PIL import Image
 from samples import pictures_in, save_series
 
-from pulseseg.io.outputs import atomic, check_outputs
-from pulseseg.io.reading import read_picture
-from pulseseg.io.stack import Geometry, Layout
-from pulseseg.io.writing import write_array, write_results
+from pulseseg.io._atomic import atomic, check_outputs
+from pulseseg.io._header import Geometry, Layout
+from pulseseg.io._read import read_picture
+from pulseseg.io._write import write_array, write_results
 
 CALIBRATED = Geometry({"Z": 2.0, "Y": 0.5, "X": 0.25}, "um")
 ENDINGS = ["tif", "ome.tif", "npy", "nii", "nii.gz"]

@@ -11,8 +11,8 @@ from scenes import paper_scene
 
 import pulseseg
 from pulseseg import models
-from pulseseg.napari.network import NetworkWidget
-from pulseseg.napari.segment import SegmentWidget
+from pulseseg.napari._network import NetworkWidget
+from pulseseg.napari._segment import SegmentWidget
 
 IMAGE, _ = paper_scene("noise 25.5", side=96)
 PLACED = {"scale": (0.5, 0.25), "translate": (7, -3), "rotate": 30, "units": ("um", "um")}

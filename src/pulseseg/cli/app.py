@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from pulseseg import __version__
-from pulseseg.cli import compare, model, segment
+from pulseseg.cli.commands import compare, model, segment
 from pulseseg.cli.console import reason, say
 
 # Plain help: Rich's takes longer to load than all the rest.

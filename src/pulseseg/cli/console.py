@@ -10,7 +10,7 @@ from functools import cache
 from types import FrameType
 from typing import Any
 
-from pulseseg.io.outputs import abandon_drafts
+from pulseseg.io._atomic import abandon_drafts
 
 _SHOW_CURSOR = "\x1b[?25h"
 _SECONDS_TO_TIDY_UP = 10

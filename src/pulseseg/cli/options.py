@@ -9,8 +9,8 @@ from typer import Argument, Option
 from pulseseg.cli.console import announce_compiling
 
 if TYPE_CHECKING:
-    from pulseseg.io.picture import Picture
-    from pulseseg.io.reading import Reading
+    from pulseseg.io._pixels import Picture
+    from pulseseg.io._read import Reading
 
 Input = Annotated[Path, Argument(metavar="INPUT", help="An image, or a folder of DICOM slices.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
@@ -64,10 +64,10 @@ def reading_from(
     mask: Path | None = None,
     spacing: str | None = None,
     unit: str | None = None,
-) -> "Reading":
+) -> Reading:
     """Check the options that say how to read files."""
-    from pulseseg.io.reading import Reading
-    from pulseseg.io.stack import METRES, unit_named
+    from pulseseg.io._header import METRES, unit_named
+    from pulseseg.io._read import Reading
 
     if axes is not None:
         axes = axes.upper()
@@ -88,9 +88,9 @@ def read_input(
     axes: str | None = None,
     mask: Path | None = None,
     spacing: str | None = None,
-) -> "Picture":
+) -> Picture:
     """The picture for a command that takes just one."""
-    from pulseseg.io.reading import read_picture
+    from pulseseg.io._read import read_picture
 
     picture = read_picture(
         path, reading_from(channel=channel, axes=axes, mask=mask, spacing=spacing)

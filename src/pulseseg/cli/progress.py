@@ -51,7 +51,7 @@ def _bar() -> Iterator[Callable[[str, int, int], None]]:
         yield update
 
 
-def counting_files(items: Iterable[Item], total: int) -> Generator[Item, None, None]:
+def counting_files(items: Iterable[Item], total: int) -> Generator[Item]:
     if total == 1 or not sys.stderr.isatty():
         yield from items
         return
@@ -65,7 +65,7 @@ def counting_files(items: Iterable[Item], total: int) -> Generator[Item, None, N
 @contextmanager
 def counting_chunks(name: str) -> Iterator[None]:
     """Follow the passes over one image."""
-    from pulseseg.tiled.running import watched_by
+    from pulseseg._dask.compute import watched_by
 
     passes, last_line = 0, time.monotonic()
 

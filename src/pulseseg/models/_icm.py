@@ -5,8 +5,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from pulseseg.kernels.lanes import where
-from pulseseg.kernels.lattice import Lattice
+from pulseseg._core.simd import where
+from pulseseg.models._engine.synchronous import Lattice
 from pulseseg.models._network import checked_decays, simulate
 from pulseseg.models._pulses import Pulses
 from pulseseg.models._stimulus import scene_in_memory, stimulus_of

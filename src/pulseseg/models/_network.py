@@ -5,10 +5,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from pulseseg.kernels.lattice import Network, network_of
-from pulseseg.kernels.strip import Strip
+from pulseseg._core.inputs import check_number
+from pulseseg.models._engine.padded_layout import Strip
+from pulseseg.models._engine.synchronous import Network, network_of
 from pulseseg.models._pulses import Pulses, check_steps
-from pulseseg.models._scene import check_number
 from pulseseg.models._stimulus import Stimulus
 from pulseseg.models._weights import LARGEST
 

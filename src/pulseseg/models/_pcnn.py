@@ -6,13 +6,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from pulseseg.kernels.fast_linking import FastLattice
-from pulseseg.kernels.fast_spread import OVERHANG
-from pulseseg.kernels.lanes import where
-from pulseseg.kernels.lattice import Lattice
+from pulseseg._core.inputs import check_number
+from pulseseg._core.simd import where
+from pulseseg.models._engine.fast_linking import FastLattice
+from pulseseg.models._engine.fast_spread import OVERHANG
+from pulseseg.models._engine.synchronous import Lattice
 from pulseseg.models._network import checked_gains, simulate
 from pulseseg.models._pulses import Pulses
-from pulseseg.models._scene import check_number
 from pulseseg.models._stimulus import scene_in_memory, stimulus_of
 from pulseseg.models._weights import given_weights, inverse_distance, reach_of, window
 

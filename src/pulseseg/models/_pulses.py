@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pulseseg.kernels.tallies import count_pulses, sum_under, tally_steps
-from pulseseg.kernels.threads import run_all
-from pulseseg.models._scene import check_choice, check_number
+from pulseseg._core.inputs import check_choice, check_number
+from pulseseg._core.threads import run_all
+from pulseseg.models._engine.frame_stats import count_pulses, sum_under, tally_steps
 from pulseseg.models._stimulus import OUTSIDE, Stimulus
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pulseseg.kernels.lanes import where
-from pulseseg.kernels.lattice import Lattice
-from pulseseg.kernels.tallies import LEVELS, brightest_below, survey_stimulus
+from pulseseg._core.simd import where
+from pulseseg.models._engine.frame_stats import LEVELS, brightest_below, survey_stimulus
+from pulseseg.models._engine.synchronous import Lattice
 from pulseseg.models._network import checked_gains, simulate
 from pulseseg.models._pulses import Pulses
 from pulseseg.models._stimulus import Stimulus, scene_in_memory, stimulus_of

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pulseseg.kernels.strip import Strip
-from pulseseg.kernels.tiles import Tile
-from pulseseg.models._scene import Scene, check_range, scene_of
+from pulseseg._core.inputs import Scene, check_range, scene_of
+from pulseseg._core.tiling import Tile
+from pulseseg.models._engine.padded_layout import Strip
 
 # A stimulus that no neuron's is similar to, as tolerances are at most about 1.
 OUTSIDE = 4.0

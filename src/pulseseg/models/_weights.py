@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pulseseg.models._scene import Scene, check_number
+from pulseseg._core.inputs import Scene, check_number
 
 # No weight or gain may be larger, so that their products fit in float32.
 LARGEST = 1e9

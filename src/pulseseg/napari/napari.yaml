@@ -5,10 +5,10 @@ contributions:
   commands:
     - id: pulseseg.segment
       title: Segment an image
-      python_name: pulseseg.napari.segment:SegmentWidget
+      python_name: pulseseg.napari._segment:SegmentWidget
     - id: pulseseg.network
       title: Watch a network pulse
-      python_name: pulseseg.napari.network:NetworkWidget
+      python_name: pulseseg.napari._network:NetworkWidget
   widgets:
     - command: pulseseg.segment
       display_name: Segment

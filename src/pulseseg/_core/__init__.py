@@ -1,0 +1,1 @@
+"""Compiling, threads, tiles and checked inputs. Nothing here knows an algorithm."""

@@ -1,0 +1,370 @@
+"""Sixty-four numbers as one value inside a kernel, written in LLVM code.
+
+A run is 16 lanes. Work with many variables goes a run at a time, or it would not fit the registers.
+
+Lanes add, subtract, multiply and divide with each other and with plain numbers. A comparison gives
+a uint64, with bit k for lane k. The vectors are generic, so LLVM splits them to suit any processor,
+and the arithmetic is plain IEEE, so every processor gets the same result. Nothing checks bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from pulseseg._core.jit import inline
+
+intrinsic: Any = extending.intrinsic
+
+LANES, RUN, SHORT_RUN = 64, 16, 8
+_WORD = ir.IntType(LANES)
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any, count: int = LANES) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+def _shuffle(builder: Any, one: Any, other: Any, picks: Any) -> Any:
+    order = ir.Constant(ir.VectorType(cgutils.int32_t, len(picks)), list(picks))
+    return builder.shuffle_vector(one, other, order)
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
+    """Lanes as they are, or a plain number in every lane."""
+    if isinstance(given, Lanes):
+        return value
+    blank = ir.Constant(context.get_value_type(lanes), None)
+    number = context.cast(builder, value, given, lanes.dtype)
+    first = builder.insert_element(blank, number, cgutils.int32_t(0))
+    return _shuffle(builder, first, blank, [0] * lanes.count)
+
+
+def _lanes_among(*given: Any) -> Lanes | None:
+    kinds = {kind for kind in given if not isinstance(kind, types.Number)}
+    return kind if len(kinds) == 1 and isinstance(kind := kinds.pop(), Lanes) else None
+
+
+def _define(symbol: Any, emit: Callable[..., Any], result: Any = None) -> None:
+    """Give lanes a binary operator. `emit(builder, is_float, left, right)` writes its code."""
+
+    @type_callable(symbol)
+    def infer(context: Any) -> Any:
+        return lambda left, right: (lanes := _lanes_among(left, right)) and (result or lanes)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes: Any = _lanes_among(*signature.args)
+        operands = (
+            _spread(context, builder, value, given, lanes)
+            for value, given in zip(values, signature.args, strict=True)
+        )
+        return emit(builder, isinstance(lanes.dtype, types.Float), *operands)
+
+    for pair in (Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes):
+        lower_builtin(symbol, *pair)(lower)
+
+
+def _arithmetic(on_floats: str, on_integers: str) -> Callable[..., Any]:
+    return lambda builder, is_float, *operands: getattr(
+        builder, on_floats if is_float else on_integers
+    )(*operands)
+
+
+def _as_word(builder: Any, truths: Any) -> Any:
+    return builder.zext(builder.bitcast(truths, ir.IntType(truths.type.count)), _WORD)
+
+
+def _comparison(sign: str) -> Callable[..., Any]:
+    return lambda builder, is_float, *operands: _as_word(
+        builder, (builder.fcmp_ordered if is_float else builder.icmp_unsigned)(sign, *operands)
+    )
+
+
+for _symbol in operator.add, operator.iadd:
+    _define(_symbol, _arithmetic("fadd", "add"))
+for _symbol in operator.or_, operator.ior:
+    _define(_symbol, _arithmetic("or_", "or_"))
+for _symbol in operator.and_, operator.iand:
+    _define(_symbol, _arithmetic("and_", "and_"))
+_define(operator.sub, _arithmetic("fsub", "sub"))
+_define(operator.mul, _arithmetic("fmul", "mul"))
+_define(operator.truediv, _arithmetic("fdiv", "udiv"))
+for _name, _sign in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.items():
+    _define(getattr(operator, _name), _comparison(_sign), types.uint64)
+
+
+@type_callable(abs)
+def _infer_abs(context: Any) -> Any:
+    return lambda value: value if _lanes_among(value) and value.dtype == types.float32 else None
+
+
+@lower_builtin(abs, Lanes)
+def _lower_abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    shape = ir.FunctionType(values[0].type, [values[0].type])
+    name = f"llvm.fabs.v{values[0].type.count}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
+
+
+@intrinsic
+def signs(typing: Any, lanes: Any) -> Any:
+    """The float32 lanes that have a minus sign, which 0 can have too."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole = builder.bitcast(values[0], ir.VectorType(cgutils.int32_t, LANES))
+        return _as_word(builder, builder.icmp_signed("<", whole, whole.type(None)))
+
+    return types.uint64(lanes), emit
+
+
+def _items(builder: Any, value: Any, kind: Any) -> list[tuple[Any, Any]]:
+    """The values and types in a tuple, or those of a lone value."""
+    if isinstance(kind, types.Tuple | types.UniTuple):
+        return [(builder.extract_value(value, order), kind[order]) for order in range(len(kind))]
+    return [(value, kind)]
+
+
+def _runs(
+    context: Any, builder: Any, signature: Any, values: Any, count: int, skipped: int = 0
+) -> list[Any]:
+    """Pointers to the runs that a call's first two arguments, an array and starts, name."""
+    array, starts = signature.args[:2]
+    data = context.make_array(array)(context, builder, values[0]).data
+    places = [context.cast(builder, *at, types.intp) for at in _items(builder, values[1], starts)]
+    run = ir.VectorType(context.get_data_type(array.dtype), count // len(places))
+    return [
+        builder.bitcast(builder.gep(data, [builder.add(at, _WORD(skipped))]), run.as_pointer())
+        for at in places
+    ]
+
+
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    pointers = _runs(context, builder, signature, values, signature.return_type.count)
+    runs = [builder.load(at, align=1) for at in pointers]
+    while len(runs) > 1:
+        pairs = zip(runs[::2], runs[1::2], strict=True)
+        runs = [_shuffle(builder, *pair, range(2 * runs[0].type.count)) for pair in pairs]
+    return runs[0]
+
+
+@intrinsic
+def load(typing: Any, array: Any, starts: Any) -> Any:
+    """The 64 items from a flat index on, or equal runs from each of a tuple of 2, 4 or 8."""
+    return Lanes(array.dtype)(array, starts), _load
+
+
+@intrinsic
+def load_run(typing: Any, array: Any, start: Any) -> Any:
+    """Only 16 items, which combine with other such runs and with plain numbers."""
+    return Lanes(array.dtype, RUN)(array, start), _load
+
+
+def _store(
+    context: Any, builder: Any, signature: Any, values: Any, item: Any, skipped: int = 0
+) -> None:
+    value, given = item
+    kind = _lanes_among(given) or Lanes(signature.args[0].dtype)
+    lanes = _spread(context, builder, value, given, kind)
+    runs = _runs(context, builder, signature, values, kind.count, skipped)
+    length = kind.count // len(runs)
+    for first, run in zip(range(0, kind.count, length), runs, strict=True):
+        builder.store(_shuffle(builder, lanes, lanes, range(first, first + length)), run, align=1)
+
+
+@intrinsic
+def store(typing: Any, array: Any, starts: Any, lanes: Any) -> Any:
+    """Undo `load` or `load_run`. A plain number fills 64 places."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        _store(context, builder, signature, values, (values[2], lanes))
+        return context.get_dummy_value()
+
+    return types.none(array, starts, lanes), emit
+
+
+def _kept(pattern: Any) -> dict[int, int]:
+    """Where each item of a tuple lies, if those that are None take no room."""
+    orders = [order for order, kind in enumerate(pattern) if kind != types.none]
+    return {order: LANES * place for place, order in enumerate(orders)}
+
+
+@intrinsic
+def load_like(typing: Any, array: Any, start: Any, pattern: Any) -> Any:
+    """A tuple of runs 64 items apart, as long as the tuple `pattern`. Its None items read as 0."""
+    result = types.UniTuple(Lanes(array.dtype, RUN), len(pattern))
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        items = [context.get_value_type(result.dtype)(None)] * len(pattern)
+        for order, skipped in _kept(pattern).items():
+            (pointer,) = _runs(context, builder, signature, values, RUN, skipped)
+            items[order] = builder.load(pointer, align=1)
+        return context.make_tuple(builder, result, items)
+
+    return result(array, types.intp, pattern), emit
+
+
+@intrinsic
+def store_like(typing: Any, array: Any, start: Any, pattern: Any, items: Any) -> Any:
+    """Undo `load_like`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        given = _items(builder, values[3], items)
+        for order, skipped in _kept(pattern).items():
+            _store(context, builder, signature, values, given[order], skipped)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, pattern, items), emit
+
+
+@intrinsic
+def filled(typing: Any, number: Any) -> Any:
+    """A number in each of 64 float32 lanes."""
+    lanes = Lanes(types.float32)
+    return lanes(number), lambda context, builder, _, values: _spread(
+        context, builder, values[0], number, lanes
+    )
+
+
+@intrinsic
+def runs_of(typing: Any, lanes: Any) -> Any:
+    """Cut 64 lanes into a tuple of runs."""
+    result = types.UniTuple(Lanes(lanes.dtype, RUN), LANES // RUN)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        picks = (range(first, first + RUN) for first in range(0, LANES, RUN))
+        runs = [_shuffle(builder, values[0], values[0], run) for run in picks]
+        return context.make_tuple(builder, result, runs)
+
+    return result(lanes), emit
+
+
+@intrinsic
+def where(typing: Any, bits: Any, chosen: Any, other: Any) -> Any:
+    """`chosen` in the lanes whose bit is set, else `other`. Plain numbers give a float32 run."""
+    lanes = _lanes_among(chosen, other) or Lanes(types.float32, RUN)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        used = builder.trunc(values[0], ir.IntType(lanes.count))
+        return builder.select(
+            builder.bitcast(used, ir.VectorType(ir.IntType(1), lanes.count)),
+            _spread(context, builder, values[1], chosen, lanes),
+            _spread(context, builder, values[2], other, lanes),
+        )
+
+    return lanes(types.uint64, chosen, other), emit
+
+
+def _folded(builder: Any, sums: Any, count: int) -> Any:
+    """Add up each half of a vector, until `count` lanes are left in all."""
+    while sums.type.count > count:
+        stride = sums.type.count // 4
+        lower = [lane for lane in range(sums.type.count) if not lane & stride]
+        halves = lower, [lane + stride for lane in lower]
+        sums = builder.fadd(*(_shuffle(builder, sums, sums, picks) for picks in halves))
+    return sums
+
+
+@intrinsic
+def subtotals(typing: Any, one: Any, other: Any) -> Any:
+    """A run whose halves add up to the same as two sets of float lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _folded(builder, _shuffle(builder, values[0], values[1], range(2 * LANES)), RUN)
+
+    return Lanes(one.dtype, RUN)(one, other), emit
+
+
+@intrinsic
+def totals(typing: Any, run: Any) -> Any:
+    """The sums of a run's two halves."""
+    result = types.UniTuple(run.dtype, 2)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sums = _folded(builder, values[0], 2)
+        items = [builder.extract_element(sums, cgutils.int32_t(lane)) for lane in (0, 1)]
+        return context.make_tuple(builder, result, items)
+
+    return result(run), emit
+
+
+@inline
+def total(lanes: Any) -> float:
+    return totals(subtotals(lanes, lanes))[0]
+
+
+@intrinsic
+def bit_count(typing: Any, bits: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, _, values: builder.ctpop(*values)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, values: Any, kind: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return cgutils.pointer_add(builder, data, values[1], context.get_value_type(kind).as_pointer())
+
+
+def _read(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    pointer = _pointer(context, builder, signature, values, signature.return_type)
+    return builder.load(pointer, align=1)
+
+
+@intrinsic
+def word_at(typing: Any, array: Any, byte: Any) -> Any:
+    """The 64 bits that begin at any byte of an array, as an int64."""
+    return types.int64(array, types.intp), _read
+
+
+@intrinsic
+def words_at(typing: Any, array: Any, byte: Any) -> Any:
+    """A run of such words from that byte on."""
+    return Lanes(types.int64, RUN)(array, types.intp), _read
+
+
+@intrinsic
+def from_item(typing: Any, array: Any, start: Any) -> Any:
+    """`array[start:]` for `load` alone, without the cost of keeping its length right."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rest = context.make_array(array)(context, builder, values[0])
+        rest.data = builder.gep(rest.data, [values[1]])
+        return rest._getvalue()
+
+    return array(array, types.intp), emit
+
+
+@intrinsic
+def flip_bits(typing: Any, array: Any, byte: Any, bits: Any) -> Any:
+    """Flip some of the 16 bits that begin at any byte of an array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = _pointer(context, builder, signature, values, types.int16)
+        flips = builder.trunc(values[2], ir.IntType(16))
+        builder.store(builder.xor(builder.load(pointer, align=1), flips), pointer, align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, types.int64), emit
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The place of the lowest set bit, or 64 if there is none."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(*values, cgutils.false_bit)
+
+    return types.int64(types.uint64), emit
+
+
+@inline
+def without_lowest(bits: Any) -> Any:
+    return bits & (bits - types.uint64(1))

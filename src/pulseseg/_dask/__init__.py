@@ -1,0 +1,1 @@
+"""The tiling that runs a method's passes on Dask arrays."""

@@ -1,0 +1,47 @@
+"""Name the results of many inputs, so that no two share a file."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from pulseseg.io._atomic import folded
+from pulseseg.io._discover import Source, absolute
+from pulseseg.io._formats import READ, suffix_of
+
+
+def usual_suffix(source: Source, *, is_mask: bool) -> str:
+    """The format nearest to the input's that is sure to hold the result."""
+    suffix = suffix_of(source.files[0])
+    if source.is_dicom or READ.get(suffix) in ("dicom", "nifti"):
+        return ".nii" if suffix == ".nii" else ".nii.gz"
+    if source.files[0].is_dir():
+        return ".ome.zarr"
+    if suffix == ".npy" or suffix.startswith(".ome"):
+        return suffix.replace(".tiff", ".tif")
+    return ".png" if is_mask and READ.get(suffix) == "bitmap" and suffix != ".gif" else ".tif"
+
+
+def distinct_stems(sources: Sequence[Source], root: Path | None = None) -> list[str]:
+    """A relative path without an ending for each source.
+
+    It is the input's stem, under its folders from `root` if that is given. Inputs of one name
+    keep their folders anyway, and inputs of one stem keep their endings.
+    """
+    paths = [absolute(source.name) for source in sources]
+    places = {(folded(path.name), path.parent) for path in paths}
+    if root is None and len({name for name, _ in places}) < len(places):
+        root = Path(os.path.commonpath([path.parent for path in paths]))
+    names = [path.name if root in (None, path) else os.path.relpath(path, root) for path in paths]
+    stems = [
+        name[: len(name) - len(suffix_of(path))] or name
+        for name, path in zip(names, paths, strict=True)
+    ]
+    uses = Counter(map(folded, stems))
+    distinct: dict[str, str] = {}
+    for name, stem in zip(names, stems, strict=True):
+        chosen = stem if uses[folded(stem)] == 1 else name
+        while folded(chosen) in distinct:  # names that differ only in case
+            chosen += "_"
+        distinct[folded(chosen)] = chosen
+    return list(distinct.values())

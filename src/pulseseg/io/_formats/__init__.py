@@ -1,0 +1,79 @@
+"""Which module of this package reads or writes a file."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+# Longer endings come first.
+WRITTEN = {
+    ".ome.tif": "tiff",
+    ".ome.tiff": "tiff",
+    ".tif": "tiff",
+    ".tiff": "tiff",
+    ".png": "bitmap",
+    ".npy": "npy",
+    ".nii.gz": "nifti",
+    ".nii": "nifti",
+    ".ome.zarr": "ome_zarr",
+    ".zarr": "ome_zarr",
+}
+READ = {
+    **WRITTEN,
+    **dict.fromkeys([".btf", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".qptiff"], "tiff"),
+    **dict.fromkeys([".jpg", ".jpeg", ".bmp", ".webp", ".gif", ".pbm", ".pgm", ".ppm"], "bitmap"),
+    ".dcm": "dicom",
+}
+_TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_STORE_MARKS = ("zarr.json", ".zgroup", ".zarray")
+_EXTRAS = {
+    "nibabel": ("NIfTI files", "medical"),
+    "pydicom": ("DICOM files", "medical"),
+    "zarr": ("Zarr stores", "large"),
+}
+
+
+def suffix_of(path: Path) -> str:
+    """The image format's ending in lower case, both parts of `.nii.gz`; or else nothing."""
+    name = path.name.lower()
+    return next((suffix for suffix in READ if name.endswith(suffix)), "")
+
+
+def is_store(path: Path) -> bool:
+    """Whether a path is a Zarr store, which is a folder that stands for one file."""
+    return any(os.access(path / mark, os.F_OK) for mark in _STORE_MARKS)
+
+
+def format_of(path: Path) -> str:
+    """Go by the content: scanners leave endings off, and people change them."""
+    if is_store(path):
+        return "ome_zarr"
+    if path.is_dir():
+        raise ValueError("it has no Zarr metadata: the store is unfinished or damaged")
+    with path.open("rb") as file:
+        start = file.read(132)
+    if not start:
+        raise ValueError("the file is empty")
+    if start[128:] == b"DICM":
+        return "dicom"
+    if start.startswith(_TIFF_MARKS):
+        return "tiff"
+    if start.startswith(b"\x93NUMPY"):
+        return "npy"
+    return "nifti" if READ.get(suffix_of(path)) == "nifti" else "bitmap"
+
+
+def missing_extra(what: str, extra: str) -> str:
+    return (
+        f"{what} need the extra '{extra}': install pulseseg with it, as in pip install '.[{extra}]'"
+    )
+
+
+def module_for(name: str) -> ModuleType:
+    """Load a format's module, and with it the library that only that format needs."""
+    try:
+        return import_module(f"pulseseg.io._formats.{name}")
+    except ModuleNotFoundError as error:
+        if (library := str(error.name).partition(".")[0]) not in _EXTRAS:
+            raise
+        raise ValueError(missing_extra(*_EXTRAS[library])) from None

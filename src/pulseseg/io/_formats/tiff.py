@@ -1,0 +1,285 @@
+"""TIFF in its dialects (plain, OME, ImageJ and microscope makers'), through tifffile."""
+
+import math
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
+
+from pulseseg._core.threads import thread_count
+from pulseseg.io._formats import tiff_calibration, tiff_segments
+from pulseseg.io._header import Contents, Geometry, Index, Stack, UnreadableError, strips_of
+
+# After the scan itself, these hold a thumbnail and photographs of the slide and its label.
+_SLIDES = ("svs", "ndpi", "scn", "qpi", "bif", "philips", "lsm")
+_JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+_FAXES = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
+_COLOURS = {
+    PHOTOMETRIC.MINISBLACK: 1,
+    PHOTOMETRIC.MINISWHITE: 1,
+    PHOTOMETRIC.PALETTE: 1,
+    PHOTOMETRIC.RGB: 3,
+    PHOTOMETRIC.SEPARATED: 4,
+}
+_TILE = 512  # the side of those written for a lazy result
+_STRAIGHT_LINE = 0  # among ImageJ's calibration functions
+_CUT_SHORT = "the file is cut short: part of the image is missing"
+
+
+def _check_ending(tiff: Any) -> None:
+    """tifffile only logs a chain of pages that breaks off, and returns those before the break."""
+    if not tiff.pages:
+        raise UnreadableError(_CUT_SHORT)
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    link = tiff.filehandle.read(tiff.tiff.offsetsize)
+    if len(link) < tiff.tiff.offsetsize or struct.unpack(tiff.tiff.offsetformat, link)[0]:
+        raise UnreadableError(_CUT_SHORT)
+
+
+def _rows_axis(page: Any, shape: Sequence[int]) -> int | None:
+    """Where a page's rows lie in a shape, from its end; None if the shape cuts them otherwise."""
+    axis = -3 if page.shaped[-1] > 1 else -2
+    return axis if tuple(shape[axis:][:2]) == page.shaped[2:4] else None
+
+
+def _chunks(page: Any, shape: Sequence[int]) -> tuple[int, ...] | None:
+    if (axis := _rows_axis(page, shape)) is None:
+        return None
+    return (*[1] * (len(shape) + axis), *tiff_segments.segment_sides(page), *shape[axis:][2:])
+
+
+def _page_reader(pages: np.ndarray, page_shape: Sequence[int]) -> Callable[[Index], np.ndarray]:
+    """Read from a grid of pages, decoding only those that are asked for."""
+
+    def decode(page: Any, within: Index) -> np.ndarray:
+        ends = np.add(page.dataoffsets, page.databytecounts)
+        if ends.max() > page.parent.filehandle.size:
+            raise UnreadableError(_CUT_SHORT)
+        axis = _rows_axis(page.keyframe, page_shape)
+        rows, columns = within[axis:][:2] if axis else (slice(None),) * 2
+        if axis and isinstance(rows, slice) and isinstance(columns, slice) and rows.stop:
+            part = tiff_segments.part_of(page, *(range(s.start, s.stop) for s in (rows, columns)))
+            part = part.reshape(*page_shape[:axis], *part.shape[2:4], *page_shape[axis:][2:])
+            return part[*within[:axis], :, :, *within[axis:][2:]]
+        whole = page.asarray(maxworkers=thread_count() if len(ends) > 8 else 1)
+        return whole.reshape(page_shape)[within]
+
+    def read(index: Index) -> np.ndarray:
+        chosen, within = pages[(*index[: pages.ndim], ...)], index[pages.ndim :]
+        first = decode(chosen.flat[0], within)
+        if chosen.ndim == 0:
+            return first
+        values = np.empty((chosen.size, *first.shape), first.dtype)
+        values[0] = first
+        for place in range(1, chosen.size):
+            values[place] = decode(chosen.flat[place], within)
+        return values.reshape(chosen.shape + first.shape)
+
+    return read
+
+
+def _grid(pages: Sequence[Any], shape: Sequence[int]) -> np.ndarray:
+    return np.fromiter(pages, object, len(pages)).reshape(shape)
+
+
+def _palette(page: Any) -> np.ndarray | None:
+    if page.photometric != PHOTOMETRIC.PALETTE or page.colormap is None:
+        return None
+    # The standard has 16 bits an entry, and some writers store 8.
+    palette = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
+    # Microscopes and Fiji save a display's colour ramp this way; the values are the image.
+    is_ramp = np.abs(np.diff(palette.astype(int), axis=0)).max() <= 24 and len(palette) >= 256
+    is_scientific = page.parent.is_imagej or page.parent.is_ome or len(palette) > 256
+    return None if is_ramp and is_scientific else palette
+
+
+def _stack(page: Any, axes: str, shape: Sequence[int], read: Any, geometry: Geometry) -> Stack:
+    """Add what a page's tags say about its values."""
+    is_jpeg = page.photometric == PHOTOMETRIC.YCBCR and page.compression in _JPEGS
+    if not is_jpeg and page.photometric not in _COLOURS:
+        space = getattr(page.photometric, "name", page.photometric)
+        raise UnreadableError(
+            f"its colour space, {space}, is not supported: save it as gray or RGB"
+        )
+    colours = 3 if is_jpeg else _COLOURS[page.photometric]
+    alphas = [
+        (place, kind)
+        for place, kind in enumerate(page.extrasamples, colours)
+        if kind != EXTRASAMPLE.UNSPECIFIED
+    ]
+    if colours == 1 and not alphas:
+        axes = axes.replace("S", "Q" if "C" in axes else "C")
+    return Stack(
+        "".join(axis if axis in "TZCYXS" else "Q" for axis in axes),
+        tuple(shape),
+        read,
+        geometry,
+        colours=colours if "S" in axes else 1,
+        alpha=alphas[0][0] if alphas and "S" in axes else None,
+        premultiplied=bool(alphas) and alphas[0][1] == EXTRASAMPLE.ASSOCALPHA,
+        palette=_palette(page),
+        white_is_zero=page.photometric == PHOTOMETRIC.MINISWHITE and 262 in page.tags,
+        orientation=int(page.tags.valueof("Orientation", 1)),
+        software=str(page.software),
+        chunks=_chunks(page, shape),
+    )
+
+
+def _is_document(page: Any) -> bool:
+    dpi = tiff_calibration.of_page(page).dpi
+    is_marked = "PageNumber" in page.tags or page.subfiletype & FILETYPE.PAGE
+    return bool(is_marked or page.compression in _FAXES or (dpi and min(dpi) > 99))
+
+
+def _plain_stacks(tiff: Any, axes: str | None) -> list[Stack]:
+    """Pages that no metadata joins: a document, unless they may be slices."""
+    tiff.pages.useframes = False
+    pages = [page.aspage() for page in tiff.pages]
+    pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
+    first = pages[0]
+    is_uniform = len(pages) > 1 and all(page.hash == first.hash for page in pages)
+    if is_uniform and (not axes.startswith("T") if axes else not _is_document(first)):
+        read = _page_reader(_grid(pages, [len(pages)]), first.shape)
+        shape = (len(pages), *first.shape)
+        return [_stack(first, "Q" + first.axes, shape, read, tiff_calibration.of_page(first))]
+    if len(pages) > 1 and axes and not axes.startswith("T"):
+        raise UnreadableError(
+            f"its pages differ in size or type, so --axes {axes} cannot join them"
+        )
+    return [
+        _stack(
+            page,
+            page.axes,
+            page.shape,
+            _page_reader(_grid([page], []), page.shape),
+            tiff_calibration.of_page(page),
+        )
+        for page in pages
+    ]
+
+
+def _own_pages(series: Any) -> np.ndarray:
+    """The series' grid of pages, less those that are in other files of an OME set."""
+    shape = series.shape
+    depth = next(d for d in range(len(shape), -1, -1) if math.prod(shape[:d]) == len(series))
+    pages = _grid(list(series), shape[:depth])
+    present = np.not_equal(pages, None)  # type: ignore[call-overload]
+    if not present.all():
+        pages = pages[np.ix_(*map(np.unique, present.nonzero()))]
+        if pages.size != present.sum():
+            raise UnreadableError("planes that its metadata lists are missing")
+    return pages
+
+
+def _calibrated(read: Any, offset: float, slope: float, index: Index) -> np.ndarray:
+    """ImageJ's own rescaling, by which it also stores signed values such as CT's."""
+    return read(index) * np.float32(slope) + np.float32(offset)
+
+
+def _series_stack(tiff: Any, series: Any, geometry: Geometry) -> Stack:
+    shape = series.shape
+    if series.is_truncated:  # ImageJ's stacks past 4 GB have one page, and the rest behind it
+        dtype = series.dtype.newbyteorder(tiff.byteorder)
+        array = np.memmap(tiff.filehandle.path, dtype, "r", series.dataoffset, shape)
+        read: Callable[[Index], np.ndarray] = lambda index: np.array(array[index])  # noqa: E731
+    else:
+        pages = _own_pages(series)
+        read = _page_reader(pages, shape[pages.ndim :])
+        shape = pages.shape + shape[pages.ndim :]
+    if tiff.is_imagej and tiff.imagej_metadata.get("cf") == _STRAIGHT_LINE:
+        read = partial(_calibrated, read, tiff.imagej_metadata["c0"], tiff.imagej_metadata["c1"])
+    return _stack(series.keyframe, series.axes, shape, read, geometry)
+
+
+def _own_part(description: str, filename: str) -> str | None:
+    """OME metadata less what lies in the other files of a set, or None if there are none."""
+    root = ElementTree.fromstring(description)
+    is_set = False
+    for image in root.findall("{*}Image[{*}Pixels]"):
+        (pixels,) = image.findall("{*}Pixels")
+        for planes in pixels.findall("{*}TiffData[{*}UUID]"):
+            (uuid,) = planes.findall("{*}UUID")
+            if uuid.text == root.get("UUID") or uuid.get("FileName") == filename:
+                planes.remove(uuid)
+            else:
+                pixels.remove(planes)
+                is_set = True
+        if pixels.find("{*}TiffData") is None:
+            root.remove(image)
+    return ElementTree.tostring(root, "unicode") if is_set else None
+
+
+def _opened(path: Path) -> Any:
+    """Each file of an OME set stands for its own planes, or a folder would count all many times."""
+    alone = partial(tifffile.TiffFile, path, _multifile=False, is_mmstack=False)
+    with ExitStack() as closing:
+        tiff = closing.enter_context(alone())
+        if tiff.ome_metadata and (part := _own_part(tiff.ome_metadata, path.name)):
+            return alone(omexml=part)
+        closing.pop_all()
+        return tiff
+
+
+@contextmanager
+def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]]:
+    with _opened(files[0]) as tiff:
+        _check_ending(tiff)
+        all_series = tiff.series
+        kind = all_series[0].kind
+        if tiff.is_imagej and kind == "generic":
+            raise UnreadableError(_CUT_SHORT)
+        is_appended = kind == "shaped" and len(all_series) == len(tiff.pages) > 1
+        if is_appended or kind in ("generic", "uniform"):
+            yield _plain_stacks(tiff, axes)
+            return
+        described = tiff_calibration.of_series(tiff)
+        yield [
+            replace(_series_stack(tiff, series, geometry), channel_names=names)
+            for series, (geometry, names) in zip(
+                all_series[:1] if kind in _SLIDES else all_series, described, strict=False
+            )
+        ]
+
+
+def write(path: Path, contents: Contents) -> None:
+    layouts, dtype = contents.layouts, contents.dtype
+    are_pages = len(layouts) > 1 and all(layout.axes == "YX" for layout in layouts)
+    is_ome = ".ome.tif" in path.name.lower() or (len(layouts) > 1 and not are_pages)
+    size = sum(math.prod(layout.whole_shape) for layout in layouts) * dtype.itemsize
+    with tifffile.TiffWriter(path, bigtiff=size > 2**32 - 2**25, ome=is_ome) as tiff:
+        for layout in layouts:
+            tags: dict[str, Any] = {"metadata": None}
+            if is_ome:
+                tags |= tiff_calibration.ome_tags(layout)
+            elif are_pages:
+                tags |= tiff_calibration.resolution_tags(layout.geometry)
+                tags["subfiletype"] = FILETYPE.PAGE
+            else:
+                tags |= tiff_calibration.imagej_tags(layout)
+            rows = _TILE if contents.is_lazy else layout.shape[-2]
+            frames = islice(contents.frames, layout.frames)
+            parts = (strip for frame in frames for strip in strips_of(frame, rows))
+            if contents.is_lazy:
+                tags["tile"] = _TILE, _TILE
+                parts = (s[:, x : x + _TILE] for s in parts for x in range(0, s.shape[1], _TILE))
+            tiff.write(
+                parts,
+                shape=layout.whole_shape,
+                dtype=dtype,
+                photometric="minisblack",
+                software=contents.software,
+                compression="zlib",
+                compressionargs={"level": 1},
+                maxworkers=thread_count() if size > 2**22 else 1,
+                buffersize=2**26,
+                **tags,
+            )

@@ -1,0 +1,119 @@
+"""What a format's module says about a file, from its header alone."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+Index = tuple[int | slice, ...]
+
+METRES = {"pm": 1e-12, "A": 1e-10, "nm": 1e-9, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0}
+METRES["inch"] = 0.0254
+_SPELLINGS = {
+    "um": ("µm", "μm", "\\u00b5m", "micron", "microns", "micrometer", "micrometre"),
+    "A": ("a", "å", "\\u00c5", "\\u212b", "angstrom"),
+    "m": ("meter", "metre"),
+    "inch": ("in", "inches"),
+}
+
+
+class UnreadableError(ValueError):
+    """A reason, in the user's terms, why a file cannot be read."""
+
+
+def unit_named(spelling: object) -> str | None:
+    """The key of `METRES` for a unit as files spell it, or None if it is no length."""
+    word = str(spelling).strip().lower()
+    known = (unit for unit in METRES if word == unit or word in _SPELLINGS.get(unit, ()))
+    return next(known, None)
+
+
+def axes_of_array(shape: Sequence[int]) -> str:
+    """For a bare array, those of the library: ([plane,] row, column)."""
+    if len(shape) < 2:
+        raise UnreadableError(f"an image has at least 2 axes, but its shape is {shape}")
+    if len(shape) == 3 and shape[-1] == 1:
+        return "YXC"
+    # A last axis this short may as well be colour.
+    is_clear = len(shape) == 2 or (len(shape) == 3 and shape[-1] > 4)
+    return "ZYX"[-len(shape) :] if is_clear else "Q" * len(shape)
+
+
+def strips_of(frame: Any, rows: int) -> Iterator[np.ndarray]:
+    """Each plane of a picture in turn, so many rows at a time. A lazy one is never held whole."""
+    if isinstance(frame, np.ndarray):
+        bands = iter(frame.reshape(-1, *frame.shape[-2:]))
+    else:
+        from pulseseg.io._lazy import bands_of
+
+        bands = bands_of(frame, rows)
+    return (band[start : start + rows] for band in bands for start in range(0, len(band), rows))
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Where the pixels lie. It passes from an input to its output."""
+
+    sides: Mapping[str, float] = field(default_factory=dict)  # of a pixel, by axis: Z, Y, X
+    unit: str | None = None
+    dpi: tuple[float, float] | None = None  # (x, y) for printing, which is no calibration
+    affine: np.ndarray | None = None  # (column, row, plane) to RAS, as NIfTI has it
+    native: Mapping[str, Any] = field(default_factory=dict)  # by format, what only it can hold
+
+    def spacing(self, ndim: int) -> tuple[float, ...] | None:
+        """The sides of a pixel or voxel, if all are known."""
+        sides = tuple(float(self.sides.get(axis, 0)) for axis in "ZYX"[-ndim:])
+        return sides if all(0 < side < math.inf for side in sides) else None
+
+
+@dataclass(frozen=True)
+class Stack:
+    """An array in a file, and how its values are meant to be seen.
+
+    Axes are T (time), Z, C (channel), Y, X, S (a pixel's colour samples) and Q (not stated).
+    """
+
+    axes: str
+    shape: tuple[int, ...]
+    read: Callable[[Index], np.ndarray]  # takes an item an axis; nothing else decodes pixels
+    geometry: Geometry = field(default_factory=Geometry)
+    colours: int = 1  # leading samples along S: 1 gray, 3 RGB, 4 CMYK
+    alpha: int | None = None  # the sample that holds it
+    premultiplied: bool = False
+    palette: np.ndarray | None = None  # (entry, RGB)
+    white_is_zero: bool = False
+    orientation: int = 1  # as TIFF and EXIF number them
+    channel_names: tuple[str, ...] = ()
+    doubt: str = "the file does not say what its axes are"  # why an axis is Q
+    software: str = ""  # the writer's note about itself
+    chunks: tuple[int, ...] | None = None  # the least that `read` decodes; None if whole pictures
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A run of pictures of one shape, such as a time series: what a writer needs to know."""
+
+    shape: tuple[int, ...]
+    frames: int = 1
+    geometry: Geometry = field(default_factory=Geometry)
+
+    @property
+    def axes(self) -> str:
+        return "T" * (self.frames > 1) + "ZYX"[-len(self.shape) :]
+
+    @property
+    def whole_shape(self) -> tuple[int, ...]:
+        return (self.frames, *self.shape) if self.frames > 1 else self.shape
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a format's module is asked to write."""
+
+    layouts: Sequence[Layout]
+    frames: Iterator[np.ndarray]  # each frame of each layout
+    dtype: np.dtype
+    software: str
+    is_lazy: bool = False  # the frames are Dask arrays

@@ -1,1 +1,0 @@
-"""Compiled loops and the means to run them on tiles and threads. Private."""

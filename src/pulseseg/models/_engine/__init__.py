@@ -1,0 +1,1 @@
+"""The compiled engines that run the pulse networks."""

@@ -1,0 +1,125 @@
+"""The lattice with fast linking: N comes from this step's own pulses, which spread until they stop.
+
+A neuron is a function `(constants, state, S, N, Y) -> (need, state)`. Given how the last step
+ended, it says what N it must exceed to fire in this one. Each new pulse is then taken off its
+neighbours' needs, once, and those that fall below 0 fire. The arithmetic is exact, so any order
+reaches the same least fixed point.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from pulseseg._core.simd import (
+    LANES,
+    RUN,
+    load_like,
+    load_run,
+    lowest_bit,
+    runs_of,
+    store,
+    store_like,
+    where,
+    without_lowest,
+)
+from pulseseg.models._engine.fast_spread import Front, front_for, queues_for, spread
+from pulseseg.models._engine.linking_sum import received, sort_words
+from pulseseg.models._engine.padded_layout import Strip
+from pulseseg.models._engine.phase_barrier import claim, finished_last, move_on, phase_of, relay
+from pulseseg.models._engine.synchronous import (
+    NEURON,
+    Network,
+    Neuron,
+    State,
+    specialised,
+    state_for,
+    tidy,
+)
+
+# Words that are opened and spread together, while their needs are in the cache.
+_STRETCH = 4096
+
+
+class _Bands(NamedTuple):
+    # A row a band. It works out the needs between the first two words, and passes on the pulses
+    # between the other two, which keep clear of other bands.
+    limits: np.ndarray
+    queues: np.ndarray
+    whole_queue: np.ndarray
+
+
+def _take_part(
+    network: Network,
+    state: State,
+    front: Front,
+    bands: _Bands,
+    board: np.ndarray,
+    member: int,
+    turns: int,
+) -> None:
+    """Take bands through steps. The last to finish a step spreads what was left at the seams."""
+    constants, start, stimulus, inside, synapses, frames = network
+    for _ in range(turns):
+        band = claim(board, member)
+        if band < 0:
+            return
+        step, queue, limits = phase_of(board), bands.queues[band], bands.limits[band]
+        first, last, low, high = limits[0], limits[1], limits[2], limits[3]
+        before, ceiling, fresh = frames[step - 1], synapses.ceiling, low
+        for begin in range(first, last, LANES):
+            end = min(begin + LANES, last)
+            tidy(network, state, step, begin, end)
+            for kind, words in enumerate(sort_words(synapses, before, begin, end)):
+                while words:
+                    word, words = begin + lowest_bit(words), without_lowest(words)
+                    at, pending = state.places[uint64(word)], uint64(0)
+                    links = runs_of(received(synapses, before, word, kind))
+                    for lane in range(0, LANES, RUN):
+                        cell, present = word * LANES + lane, inside[uint64(word)] >> uint64(lane)
+                        need, after = NEURON(
+                            constants,
+                            load_like(state.values, at + lane, start),
+                            load_run(stimulus, cell),
+                            links[lane // RUN],
+                            before[uint64(word)] >> uint64(lane),
+                        )
+                        store_like(state.values, at + lane, start, after)
+                        alone = (need < 0) & present
+                        hopeful = (need < synapses.strongest) & present
+                        # Adding the ceiling rounds a need to the weights' own grid.
+                        need = where(hopeful, need + ceiling - ceiling, np.inf)
+                        store(front.needs, cell, where(alone, -1, need))
+                        pending |= alone << uint64(lane)
+                    front.pending[uint64(word)] = pending
+            if end == last or end - fresh >= _STRETCH + front.margin:
+                ready = high if end == last else end - front.margin
+                spread(front, frames[step], queue, fresh, low, ready)
+                fresh = ready
+        if finished_last(board):
+            none, every = np.int64(0), len(before)
+            spread(front, frames[step], bands.whole_queue, none, none, every)
+            move_on(board, step + 1 < len(frames))
+
+
+def _bands_of(strip: Strip, margin: int) -> _Bands:
+    ends = np.array(strip.bands(4 * margin))
+    limits = np.hstack([ends, np.add(ends, (margin, -margin))])
+    limits[0, 2], limits[-1, 3] = 0, strip.words
+    queues = queues_for(len(ends), int(np.diff(ends).max()) + 2 * margin)
+    return _Bands(limits, queues, *queues_for(1, strip.words))
+
+
+class FastLattice:
+    """Decorates a neuron's equations. N comes from the pulses of the same step."""
+
+    def __init__(self, neuron: Neuron) -> None:
+        self._take_part = specialised(_take_part, neuron)
+
+    def run(self, network: Network, strip: Strip) -> None:
+        """Fill the network's frames. The strip must have the overhang that `spread` needs."""
+        front = front_for(network.synapses.weights, strip)
+        state = state_for(network, np.arange(strip.words))
+        bands = _bands_of(strip, front.margin)
+        relay(partial(self._take_part, network, state, front, bands), len(bands.limits), strip)

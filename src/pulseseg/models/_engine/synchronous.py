@@ -1,0 +1,207 @@
+"""The engine under the pulse networks: it runs a neuron's equations on every pixel, step by step.
+
+A neuron is a function `(constants, state, S, N) -> (Y, state)`. S, N and the items of `state` are
+runs of lanes, and Y is the result of comparing them.
+"""
+
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
+from types import FunctionType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pulseseg._core.jit import inline, lean_kernel
+from pulseseg._core.simd import (
+    LANES,
+    RUN,
+    load,
+    load_like,
+    load_run,
+    lowest_bit,
+    runs_of,
+    store,
+    store_like,
+    where,
+    without_lowest,
+)
+from pulseseg._core.threads import run_all
+from pulseseg.models._engine.linking_sum import Synapses, received, sort_words, synapses_of
+from pulseseg.models._engine.padded_layout import Strip, aligned
+
+Neuron = Callable[..., Any]
+End = tuple[int, int]  # a word, and how far it moves with each step
+
+NEURON: Any = None  # see `specialised`
+# Decaying values are zeroed long before they turn denormal, which is slow on many processors.
+_NEGLIGIBLE, _FLUSH_PERIOD = 1e-25, 16
+# Words taken through a step together: few enough to be in the nearest cache for the next step,
+# and whole runs for `sort_words`.
+_STRETCH = 48
+
+
+class Network(NamedTuple):
+    """What a network's kernels work on. Cells and words are those of one strip."""
+
+    constants: tuple[np.float32, ...]
+    start: tuple[np.float32 | None, ...]  # None for a variable that no step carries over
+    stimulus: np.ndarray
+    inside: np.ndarray  # the cells that hold a neuron
+    synapses: Synapses
+    frames: np.ndarray  # the pulses of each step, after the empty step 0
+
+
+class State(NamedTuple):
+    values: np.ndarray  # for each slot, the lanes of each variable in turn
+    places: np.ndarray  # where each word's slot begins
+    size: int  # of a slot
+
+
+def state_for(network: Network, slots: np.ndarray) -> State:
+    size = sum(value is not None for value in network.start) * LANES
+    return State(aligned((int(slots.max()) + 1) * size, np.float32), slots * size, size)
+
+
+@inline
+def tidy(network: Network, state: State, step: int, first: int, last: int) -> None:
+    """Make the state of some words ready for a step."""
+    if step == 1:
+        for place in state.places[first:last]:
+            store_like(state.values, place, network.start, network.start)
+    elif step % _FLUSH_PERIOD == 0:
+        for place in state.places[first:last]:
+            for at in range(place, place + state.size, LANES):
+                values = load(state.values, at)
+                store(state.values, at, where(abs(values) < _NEGLIGIBLE, 0, values))
+
+
+def specialised(template: Any, neuron: Neuron) -> Any:
+    """A kernel that is `template`, with this neuron in place of `NEURON`.
+
+    Numba can keep neither a function argument nor a closure over one on disk. It files a kernel
+    under its name, so a checksum there has changed equations compiled afresh.
+    """
+    names = {**template.__globals__, "NEURON": inline(neuron)}
+    function, code = FunctionType(template.__code__, names), neuron.__code__
+    checksum = zlib.crc32(repr((code.co_code, code.co_consts, code.co_names)).encode())
+    function.__qualname__ = f"{template.__name__}_{checksum:08x}"
+    return lean_kernel(function)
+
+
+def _sweep(
+    network: Network,
+    state: State,
+    lag: int,
+    steps: tuple[int, int],
+    low: End,
+    high: End,
+) -> None:
+    """Take the words between two ends through a range of steps.
+
+    A step follows `lag` words behind the one before, while their state is still in the cache.
+    """
+    constants, start, stimulus, inside, synapses, frames = network
+    count = steps[1] - steps[0]
+    for front in range(low[0], high[0] + count * (lag + high[1]), _STRETCH):
+        for done in range(count):
+            step = steps[0] + done
+            first = max(front - done * lag, low[0] + done * low[1])
+            last = min(front - done * lag + _STRETCH, high[0] + done * high[1])
+            if first >= last:
+                continue
+            tidy(network, state, step, first, last)
+            before = frames[step - 1]
+            for kind, words in enumerate(sort_words(synapses, before, first, last)):
+                while words:
+                    word, words = first + lowest_bit(words), without_lowest(words)
+                    at, pulses = state.places[np.uint64(word)], np.uint64(0)
+                    links = runs_of(received(synapses, before, word, kind))
+                    for lane in range(0, LANES, RUN):
+                        fired, after = NEURON(
+                            constants,
+                            load_like(state.values, at + lane, start),
+                            load_run(stimulus, word * LANES + lane),
+                            links[lane // RUN],
+                        )
+                        store_like(state.values, at + lane, start, after)
+                        pulses |= fired << np.uint64(lane)
+                    frames[step, np.uint64(word)] = pulses & inside[np.uint64(word)]
+
+
+def _recycled_slots(strip: Strip, bands: list[tuple[int, int]], steps: int) -> np.ndarray:
+    """Slots for one pass through all steps, in which finished words make room for new ones."""
+    slots, used = np.zeros(strip.words, np.int64), 0
+    wedge = steps * strip.lag
+    ring = wedge + LANES
+    for first, last in bands:
+        # The words of the wedges between bands wait for their turn. Those at a band's start need
+        # slots of their own; those at its end are the last to enter the ring, and stay there.
+        for begin, end in pairwise((first, first + wedge * (first > strip.first), last)):
+            slots[begin:end] = used + np.arange(end - begin) % ring
+            used += min(end - begin, ring)
+    return slots
+
+
+class Lattice:
+    """Decorates a neuron's equations. N comes from the pulses of the step before."""
+
+    def __init__(self, neuron: Neuron) -> None:
+        self._sweep = specialised(_sweep, neuron)
+
+    def run(self, network: Network, strip: Strip) -> None:
+        """Fill the network's frames.
+
+        Each thread takes a band through many steps, drawing back from its neighbours by `lag`
+        words a step. That leaves a wedge about each seam, for the second of the two to get there.
+        """
+        lag, steps = strip.lag, len(network.frames) - 1
+        bands = strip.bands(2 * lag)
+        shortest = min(last - first for first, last in bands)
+        stride = steps if len(bands) == 1 else min(steps, shortest // (2 * lag))
+        # A wedge mostly falls to the band before it, which is shortened to make up for that.
+        seams = [first - stride * lag // 2 for first, _ in bands[1:]]
+        bands = list(pairwise((strip.first, *seams, strip.last)))
+        slots = _recycled_slots(strip, bands, steps) if stride == steps else np.arange(strip.words)
+        state = state_for(network, slots)
+
+        def run_band(step: int, arrivals: dict[int, Iterator[int]], band: tuple[int, int]) -> None:
+            sweep = partial(self._sweep, network, state, lag, (step, min(step + stride, steps + 1)))
+
+            def arrive(seam: int) -> None:
+                if next(arrivals[seam]):
+                    sweep((seam, -lag), (seam, lag))
+
+            first, last = band
+            low = first, 0
+            if first in arrivals:
+                # What the wedge depends on comes first.
+                low = first + 2 * stride * lag, -lag
+                sweep((first, lag), low)
+                arrive(first)
+            sweep(low, (last, -lag * (last in arrivals)))
+            if last in arrivals:
+                arrive(last)
+
+        for step in range(1, steps + 1, stride):
+            run_all(partial(run_band, step, {seam: iter((0, 1)) for seam in seams}), bands)
+
+
+def network_of(
+    strip: Strip,
+    stimulus: np.ndarray,
+    inside: np.ndarray,
+    weights: np.ndarray,
+    constants: tuple[float, ...],
+    start: tuple[float | None, ...],
+    steps: int,
+) -> Network:
+    return Network(
+        tuple(map(np.float32, constants)),
+        tuple(None if value is None else np.float32(value) for value in start),
+        stimulus,
+        inside,
+        synapses_of(weights, strip),
+        strip.sets(steps + 1),
+    )

@@ -1,0 +1,226 @@
+"""The waves of the neighbourhood-inspiring network: seeds fire, then capture ring after ring.
+
+A cell that the wave turns down is woken again only when the wave grows inside its window, since
+nothing else can change the answer. That keeps the work linear in the number of pixels. In a flat
+window every test passes, so its cell joins at a touch, with the others of its square.
+
+The rounds run on one thread. They are microseconds long, and two threads that shared each took up
+to twice as long as one on cores that share no cache.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from pulseseg._core.jit import inline, lean_kernel
+from pulseseg._core.simd import LANES, bit_count, load, lowest_bit, store, where, without_lowest
+from pulseseg.models._engine.bitboard import (
+    SIDE,
+    covering,
+    flip_square,
+    heightened,
+    rows_of,
+    square_in,
+    widened,
+)
+from pulseseg.models._engine.padded_layout import Strip, aligned, unpacked
+from pulseseg.models._nipcnn.candidates import Batch, batch_for, find_factors, keep_alike
+from pulseseg.models._nipcnn.factors import LOW_NCF, Window, coherent_and_flat
+
+# A square's record, which fills a cache line: seven sets of its cells, and its corner.
+_UNFIRED, _COHERENT, _FLAT, _WAVE, _TOUCHED, _WOKEN, _JOINING, _CORNER, _COLUMNS = range(9)
+_BATCH = 256
+# The 7×7 window gets code of its own, with its loops unrolled.
+_USUAL_REACH, _USUAL_RUNS = (0, 3, 3), 7
+# A flat cell that comes this near to the threshold is judged like any other.
+_ROUNDING = 1e-5
+
+
+class Rule(NamedTuple):
+    epsilon: np.float32
+    gain: float  # β V_L
+    most_substeps: int  # or -1
+
+
+class _Field(NamedTuple):
+    window: Window
+    reach: tuple[int, ...]
+    rule: Rule
+    least_boost: np.float32  # a flat cell's activity over its stimulus, at the slightest touch
+    stimulus: np.ndarray  # negated in the wave
+    stride: int
+    squares: np.ndarray
+    steps: tuple[int, int]  # from a square to the one behind it, and to the one below it
+    woken: np.ndarray  # a list of the squares that have candidates
+    joining: np.ndarray  # and one of those with new pulses
+
+
+@inline
+def _rows(field: _Field, square: np.ndarray) -> tuple[int, ...]:
+    return rows_of(np.int64(square[_CORNER]), field.stride)
+
+
+@inline
+def _fire(field: _Field, reach: tuple[int, ...], index: int, woken: int) -> int:
+    """Wake the cells to which a square's new pulses matter, and return the list's length."""
+    squares, square = field.squares, field.squares[uint64(index)]
+    pulses, square[_JOINING] = square[_JOINING], 0
+    levels = load(field.stimulus, _rows(field, square))
+    store(field.stimulus, _rows(field, square), where(pulses, levels * -1, levels))
+    rows, columns = (reach[1] + SIDE - 1) // SIDE, (reach[2] + SIDE - 1) // SIDE
+    for across in range(-columns, columns + 1):
+        beside, wide = widened(pulses, 1, across), widened(pulses, reach[2], across)
+        for down in range(-rows, rows + 1):
+            touched, near = heightened(beside, 1, down), heightened(wide, reach[1], down)
+            for deep in range(-reach[0], reach[0] + 1):
+                at = uint64(index + deep * field.steps[0] + down * field.steps[1] + across)
+                other = squares[at]
+                if abs(deep) <= 1:
+                    other[_TOUCHED] |= touched
+                before, now = other[_WOKEN], near & other[_TOUCHED] & other[_UNFIRED]
+                other[_WOKEN], field.woken[uint64(woken)] = before | now, at
+                woken += (before == 0) & (now != 0)
+    return woken
+
+
+@inline
+def _list_unsure(field: _Field, index: int, threshold: float, batch: Batch, listed: int) -> int:
+    """Let a square's flat candidates join, add the rest to the batch, and return its length."""
+    square = field.squares[uint64(index)]
+    sure = square[_WOKEN] & square[_FLAT]
+    if sure:
+        sure &= load(field.stimulus, _rows(field, square)) * field.least_boost >= threshold
+    unsure = square[_WOKEN] & ~sure
+    square[_JOINING], square[_WOKEN] = sure, 0
+    length = listed + bit_count(unsure)
+    # There are seldom more than eight, so the loop's end is easy to predict.
+    while True:
+        for _ in range(SIDE):
+            batch.names[uint64(listed)] = index * LANES + lowest_bit(unsure)
+            listed, unsure = listed + 1, without_lowest(unsure)
+        if not unsure:
+            return length
+
+
+@inline
+def _judge(field: _Field, runs: int, threshold: float, batch: Batch, listed: int) -> None:
+    """Mark the candidates that join. Those that lack only a lower threshold stay awake."""
+    window, _, rule, _, stimulus, stride, squares, _, _, _ = field
+    for index in range(listed):
+        name = np.int64(batch.names[index])
+        corner = np.int64(squares[uint64(name // LANES), _CORNER])
+        batch.cells[index] = corner + name % LANES // SIDE * stride + name % SIDE
+    kept = keep_alike(window, runs, stimulus, rule.epsilon, batch, listed)
+    find_factors(window, runs, stimulus, rule.epsilon, batch, kept)
+    for place in range(kept):
+        index, factor = batch.alike[place], batch.factors[place]
+        activity = stimulus[batch.cells[index]] * (1 + rule.gain * factor * batch.links[index])
+        name, column = np.int64(batch.names[index]), _JOINING if activity >= threshold else _WOKEN
+        squares[uint64(name // LANES), column] |= uint64(factor >= 1) << uint64(name % LANES)
+
+
+@inline
+def _spread(
+    field: _Field, reach: tuple[int, ...], runs: int, threshold: float, woken: int, batch: Batch
+) -> None:
+    """Grow a wave from the seeds, which are joining in the first `woken` squares of that list."""
+    substep = 0
+    while True:
+        judged, joining, woken = woken, 0, 0
+        for place in range(judged):
+            index = field.joining[uint64(joining)] = field.woken[uint64(woken)] = field.woken[place]
+            square = field.squares[uint64(index)]
+            square[_WAVE] |= square[_JOINING]
+            square[_UNFIRED] &= ~square[_JOINING]
+            joining += square[_JOINING] != 0
+            woken += square[_WOKEN] != 0
+        for place in range(joining):
+            woken = _fire(field, reach, field.joining[place], woken)
+        if joining == 0 or substep == field.rule.most_substeps:
+            return
+        lowered, listed = threshold - substep * field.rule.epsilon, 0
+        for place in range(woken):
+            listed = _list_unsure(field, field.woken[place], lowered, batch, listed)
+            if listed >= _BATCH or place == woken - 1:
+                _judge(field, runs, lowered, batch, listed)
+                listed = 0
+        substep += 1
+
+
+@lean_kernel
+def _step(field: _Field, threshold: float, frame: np.ndarray, batch: Batch) -> None:
+    squares, stimulus, seeded = field.squares, field.stimulus, 0
+    for index in range(len(squares)):
+        square = squares[index]
+        seeds = square[_COHERENT] & square[_UNFIRED]
+        if seeds:
+            seeds &= load(stimulus, _rows(field, square)) >= threshold
+            if seeds:
+                square[_JOINING], field.woken[uint64(seeded)] = seeds, index
+                seeded += 1
+    if seeded == 0:
+        return
+    if field.reach == _USUAL_REACH:
+        _spread(field, _USUAL_REACH, _USUAL_RUNS, threshold, seeded, batch)
+    else:
+        _spread(field, field.reach, field.window.runs, threshold, seeded, batch)
+    for index in range(len(squares)):
+        square = squares[index]
+        if square[_WAVE]:
+            flip_square(frame, np.int64(square[_CORNER]), field.stride, square[_WAVE])
+            store(stimulus, _rows(field, square), abs(load(stimulus, _rows(field, square))))
+        square[_WAVE] = square[_TOUCHED] = square[_WOKEN] = 0
+
+
+@lean_kernel
+def _narrow(squares: np.ndarray, stride: int, sets: tuple[np.ndarray, ...]) -> None:
+    """Fill each square's first columns from packed sets, within the cells that the first has."""
+    for index in range(len(squares)):
+        square = squares[index]
+        if square[_UNFIRED]:
+            for column in range(len(sets)):
+                part = square_in(sets[column], np.int64(square[_CORNER]), stride)
+                square[column] = square[_UNFIRED] & part
+
+
+def _field_of(
+    strip: Strip, window: Window, stimulus: np.ndarray, inside: np.ndarray, rule: Rule
+) -> _Field:
+    corners, cells = covering(strip)
+    # Empty squares surround the image, as far as a window reaches.
+    spare = strip.reach[0], *(math.ceil(reach / SIDE) for reach in strip.reach[1:])
+    shape = [count + 2 * extra for count, extra in zip(corners.shape, spare, strict=True)]
+    squares = aligned(math.prod(shape) * _COLUMNS, np.uint64).reshape(-1, _COLUMNS)
+    squares.fill(0)
+    box = (slice(extra, count - extra) for count, extra in zip(shape, spare, strict=True))
+    used = squares.reshape(*shape, -1)[tuple(box)]
+    used[..., _CORNER], used[..., _UNFIRED] = corners, cells
+    stride, steps = strip.strides[1], (shape[1] * shape[2], shape[2])
+    _narrow(squares, stride, (inside, *coherent_and_flat(strip, window, stimulus, rule.epsilon)))
+
+    least_link = float(window.weights[unpacked(window.touching)].min())
+    boost = (1 + rule.gain * least_link / LOW_NCF) * (1 - _ROUNDING)
+    lists = np.empty((2, len(squares) + 1), np.int64)
+    return _Field(
+        window, strip.reach, rule, np.float32(boost), stimulus, stride, squares, steps, *lists
+    )
+
+
+def capture(
+    strip: Strip,
+    window: Window,
+    stimulus: np.ndarray,
+    inside: np.ndarray,
+    rule: Rule,
+    thresholds: np.ndarray,
+) -> np.ndarray:
+    """The packed frame of each threshold's step. The strip must let a square overhang."""
+    field = _field_of(strip, window, stimulus, inside, rule)
+    batch = batch_for(window, _BATCH + LANES + SIDE)
+    frames = strip.sets(len(thresholds))
+    # No cell is bright enough for a threshold above 1, as the first few are.
+    for step in np.flatnonzero(thresholds <= 1):
+        _step(field, thresholds[step], frames[step], batch)
+    return frames

@@ -1,0 +1,1 @@
+"""Fujimoto et al.'s gray-level multi-scaling and chaotic neurons."""

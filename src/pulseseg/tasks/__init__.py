@@ -1,1 +1,0 @@
-"""The pipelines behind `pulseseg.foreground` and its siblings. Private."""
