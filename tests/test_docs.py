@@ -95,7 +95,8 @@ def test_links_lead_somewhere(page):
 
 def reference_of(module):
     """From the module's section of the reference: each row's first cell, and its second's items."""
-    section = text_of(ROOT / "docs" / "api.md").split(f"## `{module.__name__}`\n")[1]
+    manual = "\n## ".join(map(text_of, PAGES))
+    section = manual.split(f"## `{module.__name__}`\n")[1]
     rows = re.findall(r"^\| `(.*?)` \| (.*?) \|", section.split("\n## ")[0], re.MULTILINE)
     return {name: re.findall("`(.*?)`", items) for name, items in rows}
 
@@ -111,7 +112,7 @@ def spelled(parameter):
 @pytest.mark.parametrize("module", [pulseseg, models, viz], ids=lambda module: module.__name__)
 def test_the_reference_has_exactly_the_public_names_and_their_options(module):
     listed = reference_of(module)
-    public = set(module.__all__) - {"models", "viz"}
+    public = set(module.__all__) - {"io", "metrics", "models", "viz"}
     assert sorted(title.partition("(")[0] for title in listed) == sorted(public)
     for title, items in listed.items():
         name, is_called, _ = title.partition("(")

@@ -89,7 +89,7 @@ def test_threads_change_nothing(network, shape, monkeypatch):
         runs.append(network(image))
     for other in runs[1:]:
         assert other.parameters == runs[0].parameters
-        assert all(map(np.array_equal, runs[0].frames(), other.frames()))
+        assert all(map(np.array_equal, runs[0].frames(), other.frames(), strict=True))
 
 
 @every_network

@@ -43,7 +43,9 @@ def test_bands_may_reach_their_seams_in_any_order(order, steps, monkeypatch):
     expected = models.icm(image, steps=steps)
     monkeypatch.setenv("PULSESEG_THREADS", "3")
     monkeypatch.setattr(lattice, "run_all", lambda work, bands: [work(bands[at]) for at in order])
-    assert all(map(np.array_equal, models.icm(image, steps=steps).frames(), expected.frames()))
+    assert all(
+        map(np.array_equal, models.icm(image, steps=steps).frames(), expected.frames(), strict=True)
+    )
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e6])

@@ -20,7 +20,7 @@ _PREVIEW_SIDE = 4096
 
 def chunks_over(stored: Sequence[int], shape: Sequence[int]) -> list[int]:
     """A chunk that is worth a task, as nearly cubic as whole stored chunks can make it."""
-    sides = list(map(min, stored, shape))
+    sides = list(map(min, stored, shape, strict=True))
     while math.prod(sides) < _CHUNK_PIXELS and sides != list(shape):
         growing = [axis for axis in reversed(range(len(shape))) if sides[axis] < shape[axis]]
         axis = min(growing, key=sides.__getitem__)

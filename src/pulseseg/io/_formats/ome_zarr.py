@@ -100,7 +100,7 @@ def write(path: Path, contents: Contents) -> None:
             zarr.create_array(
                 own,
                 shape=shape,
-                chunks=tuple(map(min, chunks, shape)),
+                chunks=tuple(map(min, chunks, shape, strict=True)),
                 dtype=contents.dtype,
                 compressors=_CODEC,
                 dimension_names=list(layout.axes.lower()),

@@ -44,6 +44,6 @@ def part_of(page: Any, rows: range, columns: range) -> np.ndarray:
             top, left = top - rows.start, left - columns.start
             values = values[:, max(0, -top) :, max(0, -left) :]
             under = part[sample, plane:, max(0, top) :, max(0, left) :]
-            shared = tuple(map(slice, map(min, values.shape, under.shape)))
+            shared = tuple(map(slice, map(min, values.shape, under.shape, strict=True)))
             under[shared] = values[shared]
     return part

@@ -68,9 +68,9 @@ class Strip:
             row += 2 * _STAGGER - past
         self.strides = (row * (shape[1] + margins * reach[1]), row, 1)
         # No word depends on one further off than this.
-        self._farthest = sum(map(operator.mul, reach, self.strides))
+        self._farthest = sum(map(operator.mul, reach, self.strides, strict=True))
         self.lag = math.ceil(self._farthest / LANES) + _OVERREAD
-        span = sum(map(operator.mul, shape, self.strides)) - sum(self.strides) + 1
+        span = sum(map(operator.mul, shape, self.strides, strict=True)) - sum(self.strides) + 1
         self.first = self.lag + math.ceil(overhang * row / LANES)
         self.last = self.first + math.ceil(span / LANES)
         self.words = self.last + self.first + LANES  # room to read a word a lane
