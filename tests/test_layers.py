@@ -8,9 +8,20 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "src" / "pulseseg"
-# The package's own names ("") lie above the tasks that they stand for.
-LAYERS = ["kernels", "models", "tasks", "", "viz", "tiled", "io", "cli", "napari"]
-FRONT_ENDS = {"cli", "napari"}
+# From the bottom up. The package's own names ("") lie above the methods that they stand for.
+LAYERS = [
+    {"_core", "_catalog"},
+    {"_ops"},
+    {"models"},
+    {"_foreground", "_objects", "_regions", "_ridges", "_grow", "_measure"},
+    {""},
+    {"viz", "_dask"},
+    {"io"},
+    {"cli", "napari"},
+]
+FOLDERS = set().union(*LAYERS) - {""}
+# `tiling_of` loads this lazily for a Dask array, so that no method has to.
+UPWARD = {("tiling.py", "pulseseg._dask.tiling.DaskTiling")}
 
 
 def imported_by(path):
@@ -24,17 +35,18 @@ def imported_by(path):
 
 
 def test_every_folder_is_a_layer():
-    assert {path.parent.name for path in PACKAGE.glob("*/*.py")} == set(LAYERS) - {""}
+    assert {path.parent.name for path in PACKAGE.glob("*/*.py")} <= FOLDERS
 
 
-@pytest.mark.parametrize("layer", [layer for layer in LAYERS if layer])
+@pytest.mark.parametrize("layer", sorted(FOLDERS))
 def test_imports_point_down(layer):
-    allowed = set(LAYERS[: LAYERS.index(layer)]) - FRONT_ENDS | {layer}
+    rank = next(rank for rank, folders in enumerate(LAYERS) if layer in folders)
+    allowed = set().union(*LAYERS[: rank + 1]) - LAYERS[-1] | {layer}
     for path in (PACKAGE / layer).rglob("*.py"):
         for name in imported_by(path):
             package, below, *_ = [*name.split("."), ""]
-            if package == "pulseseg":
-                assert (below if below in LAYERS else "") in allowed, f"{path} imports {name}"
+            if package == "pulseseg" and (path.name, name) not in UPWARD:
+                assert (below if below in FOLDERS else "") in allowed, f"{path} imports {name}"
 
 
 @pytest.mark.parametrize(

@@ -61,11 +61,12 @@ def test_kernels_compile_with_nowhere_to_keep_them(tmp_path):
         tmp_path / "pulseseg",
         ignore=shutil.ignore_patterns("__pycache__"),
     )
-    blocked = package / "kernels" / "__pycache__"
+    blocked = package / "_ops" / "__pycache__"
     blocked.touch()
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
-    program = "from pulseseg._ops import union_find as f; print(f.__file__, f.linked_sets(3, [0], [2])[1])"
+    program = "from pulseseg._ops import union_find as f\n"
+    program += "print(f.__file__, f.linked_sets(3, [0], [2])[1])"
     printed = subprocess.check_output(
         [sys.executable, "-c", program], cwd=tmp_path, env=os.environ | homes, text=True
     )
-    assert printed.split() == [str(package / "kernels" / "forest.py"), "2"]
+    assert printed.split() == [str(package / "_ops" / "union_find.py"), "2"]

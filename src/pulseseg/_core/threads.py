@@ -6,10 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 _this_thread = threading.local()
 
@@ -47,7 +44,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def run_all(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def run_all[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Return `[work(item) for item in items]`, shared between this thread and the pool."""
     threads = thread_count()
     if min(threads, len(items)) < 2:

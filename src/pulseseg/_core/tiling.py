@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import singledispatch
 from itertools import pairwise, product
 from typing import Any
 
@@ -134,6 +135,7 @@ class Tiling:
         return image
 
 
+@singledispatch
 def tiling_of(image: Any, shape: Sequence[int]) -> Tiling:
     """The tiling that suits an array's type. Only a caller who has loaded Dask has its arrays."""
     is_lazy = isinstance(image, getattr(sys.modules.get("dask.array"), "Array", ()))

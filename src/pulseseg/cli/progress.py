@@ -5,11 +5,9 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from pulseseg.cli.console import say
-
-Item = TypeVar("Item")
 
 _SECONDS_BETWEEN_LINES = 30
 _SECONDS_BETWEEN_DRAWS = 0.1
@@ -51,7 +49,7 @@ def _bar() -> Iterator[Callable[[str, int, int], None]]:
         yield update
 
 
-def counting_files(items: Iterable[Item], total: int) -> Generator[Item]:
+def counting_files[Item](items: Iterable[Item], total: int) -> Generator[Item]:
     if total == 1 or not sys.stderr.isatty():
         yield from items
         return
