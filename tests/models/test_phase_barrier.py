@@ -4,12 +4,18 @@ import numba
 import numpy as np
 import pytest
 
-from pulseseg.models._engine import phase_barrier as relay_module
-from pulseseg.models._engine.padded_layout import Strip
-from pulseseg.models._engine.phase_barrier import claim, finished_last, move_on, phase_of, relay
+from pulseseg.models._engine import phase_barrier
+from pulseseg.models._engine.padded_layout import PaddedLayout
+from pulseseg.models._engine.phase_barrier import (
+    claim,
+    finished_last,
+    move_on,
+    phase_of,
+    run_phases,
+)
 
 PHASES = 500
-STRIP = Strip((1, 4, 4), (0, 1, 1))
+LAYOUT = PaddedLayout((1, 4, 4), (0, 1, 1))
 
 
 @numba.njit(nogil=True)
@@ -40,9 +46,9 @@ def finish(board):
 @pytest.mark.parametrize(("threads", "shares"), [("1", 1), ("1", 3), ("2", 2), ("5", 5)])
 def test_each_share_is_done_once_before_the_next_phase(threads, shares, words_a_call, monkeypatch):
     monkeypatch.setenv("PULSESEG_THREADS", threads)
-    monkeypatch.setattr(relay_module, "_WORDS_A_CALL", words_a_call)
+    monkeypatch.setattr(phase_barrier, "_WORDS_A_CALL", words_a_call)
     visits, seen = np.zeros(shares, int), np.zeros((PHASES, shares), int)
-    relay(lambda *turn: count_up(visits, seen, *turn), shares, STRIP)
+    run_phases(lambda *turn: count_up(visits, seen, *turn), shares, LAYOUT)
     assert (np.arange(1, PHASES + 1) == seen.T).all()
 
 
@@ -62,5 +68,5 @@ def test_a_thread_that_waits_long_leaves_its_core(monkeypatch):
             left.set()
 
     visits = np.zeros(2, int)
-    relay(hold_a_share_until_the_other_leaves, 2, STRIP)
+    run_phases(hold_a_share_until_the_other_leaves, 2, LAYOUT)
     assert visits.tolist() == [0, 1]

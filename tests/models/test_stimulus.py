@@ -58,3 +58,14 @@ def test_a_given_range_clips():
     assert stimulus([[-500, -100, 0, 300, 900]], in_range=(-100, 300)).tolist() == [
         [0, 0, 0.25, 1, 1]
     ]
+
+
+@pytest.mark.parametrize("stray", [-1e-6, -0.03, -0.3, 1 + 1e-6, 7])
+def test_one_stray_value_leaves_a_unit_float_image_as_it_is(stray):
+    image = CAMERA / 510
+    image[20, 20] = stray
+    np.testing.assert_allclose(stimulus(image), image.clip(0, 1), atol=2e-7)
+
+
+def test_faint_values_on_both_sides_of_zero_are_stretched():
+    np.testing.assert_allclose(stimulus((CAMERA - 100.0) * 1e-9), CAMERA / 255, atol=2e-7)

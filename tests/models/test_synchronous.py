@@ -9,13 +9,13 @@ from scipy import ndimage
 from pulseseg import models
 from pulseseg.models._engine import synchronous as lattice
 from pulseseg.models._engine.linking_sum import summable
-from pulseseg.models._engine.padded_layout import Strip
+from pulseseg.models._engine.padded_layout import PaddedLayout
 from pulseseg.models._engine.synchronous import Lattice, network_of
 
 
 @Lattice
 def life(constants, state, S, N):
-    """Conway's game, with S as the first generation. A cell counts a half, and a neighbour 1."""
+    """Conway's game, with S as the first generation. A site counts a half, and a neighbour 1."""
     (young,) = state
     return (abs(N - constants[0]) < 0.75) | (S * young > 0.5), (0 * young,)
 
@@ -25,13 +25,13 @@ def life(constants, state, S, N):
 def test_a_new_neuron_runs_exactly(shape, threads, monkeypatch):
     monkeypatch.setenv("PULSESEG_THREADS", threads)
     weights = np.array([[[1, 1, 1], [1, 0.5, 1], [1, 1, 1]]])
-    strip = Strip(shape, (0, 1, 1))
-    alive, cells = np.random.default_rng(0).random(shape) < 0.4, strip.cells(np.float32, 0)
-    strip.view(cells)[...] = alive
-    network = network_of(strip, cells, strip.pack(True), weights, (3,), (1,), 40)
-    life.run(network, strip)
+    layout = PaddedLayout(shape, (0, 1, 1))
+    alive, sites = np.random.default_rng(0).random(shape) < 0.4, layout.sites(np.float32, 0)
+    layout.view(sites)[...] = alive
+    network = network_of(layout, sites, layout.pack(True), weights, (3,), (1,), 40)
+    life.run(network, layout)
     for frame in network.frames[1:]:
-        assert np.array_equal(strip.unpack(frame), alive)
+        assert np.array_equal(layout.unpack(frame), alive)
         alive = abs(ndimage.convolve(alive * 1.0, weights, mode="constant") - 3) < 0.75
 
 

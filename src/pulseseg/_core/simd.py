@@ -1,10 +1,11 @@
-"""Sixty-four numbers as one value inside a kernel, written in LLVM code.
+"""Sixty-four numbers as one vector inside a kernel, written in LLVM code.
 
-A run is 16 lanes. Work with many variables goes a run at a time, or it would not fit the registers.
+Work with many variables goes in narrow vectors, of 16 lanes, or it would not fit the registers.
 
-Lanes add, subtract, multiply and divide with each other and with plain numbers. A comparison gives
-a uint64, with bit k for lane k. The vectors are generic, so LLVM splits them to suit any processor,
-and the arithmetic is plain IEEE, so every processor gets the same result. Nothing checks bounds.
+Vectors add, subtract, multiply and divide with each other and with plain numbers. A comparison
+gives a uint64, with bit k for lane k. The vectors are generic, so LLVM splits them to suit any
+processor, and the arithmetic is plain IEEE, so every processor gets the same result. Nothing checks
+bounds.
 """
 
 import operator
@@ -12,49 +13,56 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
+from numba import config, extending, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from pulseseg._core.jit import inline
+from pulseseg._core.numba_internals import bytes_on, data_of, declared, moved_on
 
-intrinsic: Any = extending.intrinsic
-
-LANES, RUN, SHORT_RUN = 64, 16, 8
-_WORD = ir.IntType(LANES)
+LANES, NARROW, BYTE_LANES = 64, 16, 8
+_WORD, _INT32 = ir.IntType(LANES), ir.IntType(32)
 
 
-class Lanes(types.Type):
+def _needs_the_compiler(*_: Any) -> None:
+    raise RuntimeError("this code has no plain Python form: unset NUMBA_DISABLE_JIT")
+
+
+def intrinsic(define: Callable[..., Any]) -> Any:
+    disabled = config.DISABLE_JIT  # type: ignore[attr-defined]
+    return _needs_the_compiler if disabled else extending.intrinsic(define)
+
+
+class Vector(types.Type):
     def __init__(self, dtype: Any, count: int = LANES) -> None:
         self.dtype, self.count = dtype, count
-        super().__init__(f"Lanes({dtype}, {count})")
+        super().__init__(f"Vector({dtype}, {count})")
 
 
-@register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Vector) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
 def _shuffle(builder: Any, one: Any, other: Any, picks: Any) -> Any:
-    order = ir.Constant(ir.VectorType(cgutils.int32_t, len(picks)), list(picks))
+    order = ir.Constant(ir.VectorType(_INT32, len(picks)), list(picks))
     return builder.shuffle_vector(one, other, order)
 
 
-def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
-    """Lanes as they are, or a plain number in every lane."""
-    if isinstance(given, Lanes):
+def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: Vector) -> Any:
+    """Vector as they are, or a plain number in every lane."""
+    if isinstance(given, Vector):
         return value
     blank = ir.Constant(context.get_value_type(lanes), None)
     number = context.cast(builder, value, given, lanes.dtype)
-    first = builder.insert_element(blank, number, cgutils.int32_t(0))
+    first = builder.insert_element(blank, number, _INT32(0))
     return _shuffle(builder, first, blank, [0] * lanes.count)
 
 
-def _lanes_among(*given: Any) -> Lanes | None:
+def _vector_among(*given: Any) -> Vector | None:
     kinds = {kind for kind in given if not isinstance(kind, types.Number)}
-    return kind if len(kinds) == 1 and isinstance(kind := kinds.pop(), Lanes) else None
+    return kind if len(kinds) == 1 and isinstance(kind := kinds.pop(), Vector) else None
 
 
 def _define(symbol: Any, emit: Callable[..., Any], result: Any = None) -> None:
@@ -62,17 +70,17 @@ def _define(symbol: Any, emit: Callable[..., Any], result: Any = None) -> None:
 
     @type_callable(symbol)
     def infer(context: Any) -> Any:
-        return lambda left, right: (lanes := _lanes_among(left, right)) and (result or lanes)
+        return lambda left, right: (lanes := _vector_among(left, right)) and (result or lanes)
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes: Any = _lanes_among(*signature.args)
+        lanes: Any = _vector_among(*signature.args)
         operands = (
             _spread(context, builder, value, given, lanes)
             for value, given in zip(values, signature.args, strict=True)
         )
         return emit(builder, isinstance(lanes.dtype, types.Float), *operands)
 
-    for pair in (Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes):
+    for pair in (Vector, Vector), (Vector, types.Number), (types.Number, Vector):
         lower_builtin(symbol, *pair)(lower)
 
 
@@ -107,14 +115,14 @@ for _name, _sign in {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}.i
 
 @type_callable(abs)
 def _infer_abs(context: Any) -> Any:
-    return lambda value: value if _lanes_among(value) and value.dtype == types.float32 else None
+    return lambda value: value if _vector_among(value) and value.dtype == types.float32 else None
 
 
-@lower_builtin(abs, Lanes)
+@lower_builtin(abs, Vector)
 def _lower_abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     shape = ir.FunctionType(values[0].type, [values[0].type])
     name = f"llvm.fabs.v{values[0].type.count}f32"
-    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
+    return builder.call(declared(builder.module, shape, name), values)
 
 
 @intrinsic
@@ -122,7 +130,7 @@ def signs(typing: Any, lanes: Any) -> Any:
     """The float32 lanes that have a minus sign, which 0 can have too."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        whole = builder.bitcast(values[0], ir.VectorType(cgutils.int32_t, LANES))
+        whole = builder.bitcast(values[0], ir.VectorType(_INT32, LANES))
         return _as_word(builder, builder.icmp_signed("<", whole, whole.type(None)))
 
     return types.uint64(lanes), emit
@@ -135,56 +143,56 @@ def _items(builder: Any, value: Any, kind: Any) -> list[tuple[Any, Any]]:
     return [(value, kind)]
 
 
-def _runs(
+def _pointers(
     context: Any, builder: Any, signature: Any, values: Any, count: int, skipped: int = 0
 ) -> list[Any]:
-    """Pointers to the runs that a call's first two arguments, an array and starts, name."""
+    """Pointers to the parts that a call's first two arguments, an array and starts, name."""
     array, starts = signature.args[:2]
-    data = context.make_array(array)(context, builder, values[0]).data
+    data = data_of(context, builder, array, values[0])
     places = [context.cast(builder, *at, types.intp) for at in _items(builder, values[1], starts)]
-    run = ir.VectorType(context.get_data_type(array.dtype), count // len(places))
+    part = ir.VectorType(context.get_data_type(array.dtype), count // len(places))
     return [
-        builder.bitcast(builder.gep(data, [builder.add(at, _WORD(skipped))]), run.as_pointer())
+        builder.bitcast(builder.gep(data, [builder.add(at, _WORD(skipped))]), part.as_pointer())
         for at in places
     ]
 
 
 def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    pointers = _runs(context, builder, signature, values, signature.return_type.count)
-    runs = [builder.load(at, align=1) for at in pointers]
-    while len(runs) > 1:
-        pairs = zip(runs[::2], runs[1::2], strict=True)
-        runs = [_shuffle(builder, *pair, range(2 * runs[0].type.count)) for pair in pairs]
-    return runs[0]
+    pointers = _pointers(context, builder, signature, values, signature.return_type.count)
+    parts = [builder.load(at, align=1) for at in pointers]
+    while len(parts) > 1:
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [_shuffle(builder, *pair, range(2 * parts[0].type.count)) for pair in pairs]
+    return parts[0]
 
 
 @intrinsic
 def load(typing: Any, array: Any, starts: Any) -> Any:
-    """The 64 items from a flat index on, or equal runs from each of a tuple of 2, 4 or 8."""
-    return Lanes(array.dtype)(array, starts), _load
+    """The 64 items from a flat index on, or equal parts from each of a tuple of 2, 4 or 8."""
+    return Vector(array.dtype)(array, starts), _load
 
 
 @intrinsic
-def load_run(typing: Any, array: Any, start: Any) -> Any:
-    """Only 16 items, which combine with other such runs and with plain numbers."""
-    return Lanes(array.dtype, RUN)(array, start), _load
+def load_narrow(typing: Any, array: Any, start: Any) -> Any:
+    """Only 16 items, which combine with other narrow vectors and with plain numbers."""
+    return Vector(array.dtype, NARROW)(array, start), _load
 
 
 def _store(
     context: Any, builder: Any, signature: Any, values: Any, item: Any, skipped: int = 0
 ) -> None:
     value, given = item
-    kind = _lanes_among(given) or Lanes(signature.args[0].dtype)
+    kind = _vector_among(given) or Vector(signature.args[0].dtype)
     lanes = _spread(context, builder, value, given, kind)
-    runs = _runs(context, builder, signature, values, kind.count, skipped)
-    length = kind.count // len(runs)
-    for first, run in zip(range(0, kind.count, length), runs, strict=True):
-        builder.store(_shuffle(builder, lanes, lanes, range(first, first + length)), run, align=1)
+    parts = _pointers(context, builder, signature, values, kind.count, skipped)
+    length = kind.count // len(parts)
+    for first, part in zip(range(0, kind.count, length), parts, strict=True):
+        builder.store(_shuffle(builder, lanes, lanes, range(first, first + length)), part, align=1)
 
 
 @intrinsic
 def store(typing: Any, array: Any, starts: Any, lanes: Any) -> Any:
-    """Undo `load` or `load_run`. A plain number fills 64 places."""
+    """Undo `load` or `load_narrow`. A plain number fills 64 places."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         _store(context, builder, signature, values, (values[2], lanes))
@@ -201,13 +209,13 @@ def _kept(pattern: Any) -> dict[int, int]:
 
 @intrinsic
 def load_like(typing: Any, array: Any, start: Any, pattern: Any) -> Any:
-    """A tuple of runs 64 items apart, as long as the tuple `pattern`. Its None items read as 0."""
-    result = types.UniTuple(Lanes(array.dtype, RUN), len(pattern))
+    """A tuple of narrow vectors 64 items apart, as long as `pattern`. Its None items read as 0."""
+    result = types.UniTuple(Vector(array.dtype, NARROW), len(pattern))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         items = [context.get_value_type(result.dtype)(None)] * len(pattern)
         for order, skipped in _kept(pattern).items():
-            (pointer,) = _runs(context, builder, signature, values, RUN, skipped)
+            (pointer,) = _pointers(context, builder, signature, values, NARROW, skipped)
             items[order] = builder.load(pointer, align=1)
         return context.make_tuple(builder, result, items)
 
@@ -230,29 +238,29 @@ def store_like(typing: Any, array: Any, start: Any, pattern: Any, items: Any) ->
 @intrinsic
 def filled(typing: Any, number: Any) -> Any:
     """A number in each of 64 float32 lanes."""
-    lanes = Lanes(types.float32)
+    lanes = Vector(types.float32)
     return lanes(number), lambda context, builder, _, values: _spread(
         context, builder, values[0], number, lanes
     )
 
 
 @intrinsic
-def runs_of(typing: Any, lanes: Any) -> Any:
-    """Cut 64 lanes into a tuple of runs."""
-    result = types.UniTuple(Lanes(lanes.dtype, RUN), LANES // RUN)
+def narrow_parts(typing: Any, lanes: Any) -> Any:
+    """Cut 64 lanes into a tuple of narrow vectors."""
+    result = types.UniTuple(Vector(lanes.dtype, NARROW), LANES // NARROW)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        picks = (range(first, first + RUN) for first in range(0, LANES, RUN))
-        runs = [_shuffle(builder, values[0], values[0], run) for run in picks]
-        return context.make_tuple(builder, result, runs)
+        picks = (range(first, first + NARROW) for first in range(0, LANES, NARROW))
+        parts = [_shuffle(builder, values[0], values[0], part) for part in picks]
+        return context.make_tuple(builder, result, parts)
 
     return result(lanes), emit
 
 
 @intrinsic
 def where(typing: Any, bits: Any, chosen: Any, other: Any) -> Any:
-    """`chosen` in the lanes whose bit is set, else `other`. Plain numbers give a float32 run."""
-    lanes = _lanes_among(chosen, other) or Lanes(types.float32, RUN)
+    """`chosen` in the lanes whose bit is set, else `other`. Plain numbers give 16 float32."""
+    lanes = _vector_among(chosen, other) or Vector(types.float32, NARROW)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         used = builder.trunc(values[0], ir.IntType(lanes.count))
@@ -277,25 +285,25 @@ def _folded(builder: Any, sums: Any, count: int) -> Any:
 
 @intrinsic
 def subtotals(typing: Any, one: Any, other: Any) -> Any:
-    """A run whose halves add up to the same as two sets of float lanes."""
+    """A narrow vector whose halves add up to the same as two sets of float lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _folded(builder, _shuffle(builder, values[0], values[1], range(2 * LANES)), RUN)
+        return _folded(builder, _shuffle(builder, values[0], values[1], range(2 * LANES)), NARROW)
 
-    return Lanes(one.dtype, RUN)(one, other), emit
+    return Vector(one.dtype, NARROW)(one, other), emit
 
 
 @intrinsic
-def totals(typing: Any, run: Any) -> Any:
-    """The sums of a run's two halves."""
-    result = types.UniTuple(run.dtype, 2)
+def totals(typing: Any, part: Any) -> Any:
+    """The sums of a narrow vector's two halves."""
+    result = types.UniTuple(part.dtype, 2)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         sums = _folded(builder, values[0], 2)
-        items = [builder.extract_element(sums, cgutils.int32_t(lane)) for lane in (0, 1)]
+        items = [builder.extract_element(sums, _INT32(lane)) for lane in (0, 1)]
         return context.make_tuple(builder, result, items)
 
-    return result(run), emit
+    return result(part), emit
 
 
 @inline
@@ -309,8 +317,8 @@ def bit_count(typing: Any, bits: Any) -> Any:
 
 
 def _pointer(context: Any, builder: Any, signature: Any, values: Any, kind: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return cgutils.pointer_add(builder, data, values[1], context.get_value_type(kind).as_pointer())
+    data = data_of(context, builder, signature.args[0], values[0])
+    return bytes_on(builder, data, values[1], context.get_value_type(kind).as_pointer())
 
 
 def _read(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -326,8 +334,8 @@ def word_at(typing: Any, array: Any, byte: Any) -> Any:
 
 @intrinsic
 def words_at(typing: Any, array: Any, byte: Any) -> Any:
-    """A run of such words from that byte on."""
-    return Lanes(types.int64, RUN)(array, types.intp), _read
+    """Sixteen such words from that byte on."""
+    return Vector(types.int64, NARROW)(array, types.intp), _read
 
 
 @intrinsic
@@ -335,9 +343,7 @@ def from_item(typing: Any, array: Any, start: Any) -> Any:
     """`array[start:]` for `load` alone, without the cost of keeping its length right."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        rest = context.make_array(array)(context, builder, values[0])
-        rest.data = builder.gep(rest.data, [values[1]])
-        return rest._getvalue()
+        return moved_on(context, builder, array, *values)
 
     return array(array, types.intp), emit
 
@@ -360,7 +366,7 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
     """The place of the lowest set bit, or 64 if there is none."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.cttz(*values, cgutils.false_bit)
+        return builder.cttz(*values, ir.IntType(1)(0))
 
     return types.int64(types.uint64), emit
 

@@ -70,17 +70,6 @@ def become_worker() -> None:
 @cache
 def announce_compiling() -> None:
     """From now on, explain the wait when a kernel is not in Numba's cache."""
-    from numba.core import event
+    from pulseseg._core.numba_internals import on_compiling
 
-    class Notice(event.Listener):
-        given = False
-
-        def on_start(self, event: Any) -> None:
-            if not self.given:
-                self.given = True
-                say("Compiling for this machine. Later runs start at once.")
-
-        def on_end(self, event: Any) -> None:
-            pass
-
-    event.register("numba:compile", Notice())
+    on_compiling(cache(lambda: say("Compiling for this machine. Later runs start at once.")))

@@ -10,7 +10,7 @@ from pulseseg.models._engine.synchronous import Lattice
 from pulseseg.models._network import checked_decays, simulate
 from pulseseg.models._pulses import Pulses
 from pulseseg.models._stimulus import scene_in_memory, stimulus_of
-from pulseseg.models._weights import nearest_neighbours, reach_of
+from pulseseg.models._weights import kernel_reach, nearest_neighbours
 
 
 @Lattice
@@ -68,7 +68,7 @@ def icm(
     parameters = checked_decays(f, g, h, theta0)
     scene = scene_in_memory(image, mask, spacing)
     weights = nearest_neighbours(scene)
-    stimulus = stimulus_of(scene, reach_of(weights), in_range)
+    stimulus = stimulus_of(scene, kernel_reach(weights), in_range)
     return simulate(
         "icm",
         parameters,

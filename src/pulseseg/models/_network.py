@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from pulseseg._core.inputs import check_number
-from pulseseg.models._engine.padded_layout import Strip
+from pulseseg.models._engine.padded_layout import PaddedLayout
 from pulseseg.models._engine.synchronous import Network, network_of
 from pulseseg.models._pulses import Pulses, check_steps
 from pulseseg.models._stimulus import Stimulus
@@ -14,7 +14,7 @@ from pulseseg.models._weights import LARGEST
 
 
 class Engine(Protocol):
-    def run(self, network: Network, strip: Strip) -> None: ...
+    def run(self, network: Network, layout: PaddedLayout) -> None: ...
 
 
 def simulate(
@@ -34,9 +34,9 @@ def simulate(
     """
     steps = check_steps(steps)
     network = network_of(
-        stimulus.strip, stimulus.cells, stimulus.inside, weights, constants, start, steps
+        stimulus.layout, stimulus.sites, stimulus.inside, weights, constants, start, steps
     )
-    engine.run(network, stimulus.strip)
+    engine.run(network, stimulus.layout)
     return Pulses(model, parameters, stimulus, network.frames[1:])
 
 

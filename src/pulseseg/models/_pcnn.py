@@ -14,7 +14,7 @@ from pulseseg.models._engine.synchronous import Lattice
 from pulseseg.models._network import checked_gains, simulate
 from pulseseg.models._pulses import Pulses
 from pulseseg.models._stimulus import scene_in_memory, stimulus_of
-from pulseseg.models._weights import given_weights, inverse_distance, reach_of, window
+from pulseseg.models._weights import given_weights, inverse_distance, kernel_reach, window
 
 
 @Lattice
@@ -119,7 +119,7 @@ def pcnn(
         "pcnn",
         {**gains, **times, "radius": radius, "kernel": kernel, "fast_linking": fast_linking},
         _fast_neuron if fast_linking else _neuron,
-        stimulus_of(scene, reach_of(weights), in_range, overhang=OVERHANG * bool(fast_linking)),
+        stimulus_of(scene, kernel_reach(weights), in_range, overhang=OVERHANG * bool(fast_linking)),
         weights,
         constants=(beta, f, h, g, v_f, v_l, v_theta),
         start=(0 if f else None, 0, v_theta if fast_linking else g * v_theta),

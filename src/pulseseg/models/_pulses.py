@@ -8,8 +8,8 @@ import numpy as np
 
 from pulseseg._core.inputs import check_choice, check_number
 from pulseseg._core.threads import run_all
-from pulseseg.models._engine.frame_stats import count_pulses, sum_under, tally_steps
-from pulseseg.models._stimulus import OUTSIDE, Stimulus
+from pulseseg.models._engine.frame_stats import count_pulses, sum_under, summarise_steps
+from pulseseg.models._stimulus import NO_NEURON, Stimulus
 
 
 def check_steps(steps: int) -> int:
@@ -53,33 +53,35 @@ class Pulses:
         self.model = model
         self.steps = len(frames)
         self.parameters = {**parameters, "steps": self.steps, "in_range": stimulus.in_range}
-        self.shape: tuple[int, ...] = stimulus.strip.shape[-stimulus.scene.ndim :]
-        self._strip, self._cells, self._inside = stimulus.strip, stimulus.cells, stimulus.inside
+        self.shape: tuple[int, ...] = stimulus.layout.shape[-stimulus.scene.ndim :]
+        self._layout, self._sites, self._inside = stimulus.layout, stimulus.sites, stimulus.inside
         self._frames = frames
 
     def _image(self, volume: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(volume.reshape(self.shape))
 
-    def _tally(self, *, counting: bool) -> np.ndarray:
-        cells = self._strip.cells(np.min_scalar_type(self.steps))
-        run_all(lambda band: tally_steps(self._frames, cells, counting, *band), self._strip.bands())
-        return self._image(self._strip.view(cells))
+    def _summary(self, *, counting: bool) -> np.ndarray:
+        sites = self._layout.sites(np.min_scalar_type(self.steps))
+        run_all(
+            lambda band: summarise_steps(self._frames, sites, counting, *band), self._layout.bands()
+        )
+        return self._image(self._layout.view(sites))
 
     @cached_property
     def stimulus(self) -> np.ndarray:
         """The image as the neurons saw it: float32 from 0 to 1, and 0 outside the mask."""
-        cells = self._strip.view(self._cells)
-        return self._image(np.where(cells == OUTSIDE, 0, cells))
+        sites = self._layout.view(self._sites)
+        return self._image(np.where(sites == NO_NEURON, 0, sites))
 
     @cached_property
     def first_fire(self) -> np.ndarray:
         """The step of each pixel's first pulse, 0 for never: uint8, or uint16 past 255 steps."""
-        return self._tally(counting=False)
+        return self._summary(counting=False)
 
     @cached_property
     def counts(self) -> np.ndarray:
         """The number of pulses of each pixel, with the type of `first_fire`."""
-        return self._tally(counting=True)
+        return self._summary(counting=True)
 
     @cached_property
     def signature(self) -> np.ndarray:
@@ -91,7 +93,7 @@ class Pulses:
     def frame(self, n: int) -> np.ndarray:
         """The pixels that pulsed at step `n`, as a bool image."""
         check_number("the step", n, least=1, most=self.steps, whole=True)
-        return self._image(self._strip.unpack(self._frames[n - 1]))
+        return self._image(self._layout.unpack(self._frames[n - 1]))
 
     def frames(self) -> Iterator[np.ndarray]:
         """Every frame in turn, each made when it is asked for."""
@@ -113,8 +115,8 @@ class Pulses:
         if criterion == "entropy":
             return int(np.argmin(abs(2 * self.signature - pixels))) + 1
         sums, whole = np.zeros(self.steps), np.zeros(1)
-        sum_under(self._frames, self._cells, sums)
-        sum_under(self._inside[None], self._cells, whole)
+        sum_under(self._frames, self._sites, sums)
+        sum_under(self._inside[None], self._sites, whole)
         # The cross-entropy is a constant less this.
         fit = sum(
             _times_log(mass, mass / np.maximum(count, 1))

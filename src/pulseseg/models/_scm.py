@@ -10,7 +10,7 @@ from pulseseg.models._engine.synchronous import Lattice
 from pulseseg.models._network import checked_decays, simulate
 from pulseseg.models._pulses import Pulses
 from pulseseg.models._stimulus import scene_in_memory, stimulus_of
-from pulseseg.models._weights import bell, reach_of
+from pulseseg.models._weights import bell, kernel_reach
 
 # The weights in a plane of square pixels, which sum to 1.
 _SIDE, _CORNER = 0.1409, 0.1091
@@ -71,7 +71,7 @@ def scm(
     parameters = checked_decays(f, g, h, theta0)
     scene = scene_in_memory(image, mask, spacing)
     weights = bell(scene, _CORNER / _SIDE)
-    stimulus = stimulus_of(scene, reach_of(weights), in_range)
+    stimulus = stimulus_of(scene, kernel_reach(weights), in_range)
     return simulate(
         "scm",
         parameters,

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pulseseg._core.simd import where
-from pulseseg.models._engine.frame_stats import LEVELS, brightest_below, survey_stimulus
+from pulseseg.models._engine.frame_stats import LEVELS, brightest_below, measure_stimulus
 from pulseseg.models._engine.synchronous import Lattice
 from pulseseg.models._network import checked_gains, simulate
 from pulseseg.models._pulses import Pulses
 from pulseseg.models._stimulus import Stimulus, scene_in_memory, stimulus_of
-from pulseseg.models._weights import nearest_neighbours, reach_of
+from pulseseg.models._weights import kernel_reach, nearest_neighbours
 
 # The least deviation and threshold that the formulas are given: both are 0 on a black image.
 _FAINTEST = 0.5 / (LEVELS - 1)
@@ -42,10 +42,10 @@ def otsu_level(counts: np.ndarray) -> int:
 
 def _completed(stimulus: Stimulus, links: float, given: dict[str, Any]) -> dict[str, float]:
     """The given parameters, and the rest by the formulas. `links` is the kernel's sum."""
-    counts, deviation = survey_stimulus(stimulus.strip, stimulus.cells, stimulus.inside)
-    brightest = brightest_below(stimulus.cells, math.inf)
+    counts, deviation = measure_stimulus(stimulus.layout, stimulus.sites, stimulus.inside)
+    brightest = brightest_below(stimulus.sites, math.inf)
     cut = (otsu_level(counts) + 0.5) / (LEVELS - 1)
-    otsu = max(brightest_below(stimulus.cells, cut), _FAINTEST)
+    otsu = max(brightest_below(stimulus.sites, cut), _FAINTEST)
     alpha_f = given.get("alpha_f", -math.log(max(deviation, _FAINTEST)))
     f = math.exp(-alpha_f)
     beta = given.get("beta", max(0.0, brightest / otsu - 1) / links)
@@ -102,7 +102,7 @@ def spcnn(
     given = checked_gains(**{name: value for name, value in options.items() if value is not None})
     scene = scene_in_memory(image, mask, spacing)
     weights = nearest_neighbours(scene)
-    stimulus = stimulus_of(scene, reach_of(weights), in_range)
+    stimulus = stimulus_of(scene, kernel_reach(weights), in_range)
     used = _completed(stimulus, float(weights.sum()), given)
     f, g = math.exp(-used["alpha_f"]), math.exp(-used["alpha_e"])
     constants = f, used["beta"], g, _TIE * used["v_e"]

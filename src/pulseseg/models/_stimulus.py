@@ -8,18 +8,19 @@ import numpy as np
 
 from pulseseg._core.inputs import Scene, check_range, scene_of
 from pulseseg._core.tiling import Tile
-from pulseseg.models._engine.padded_layout import Strip
+from pulseseg.models._engine.padded_layout import PaddedLayout
 
 # A stimulus that no neuron's is similar to, as tolerances are at most about 1.
-OUTSIDE = 4.0
+NO_NEURON = 4.0
+_OVERSHOOT = 0.1  # of the image's own range
 
 
 @dataclass(frozen=True)
 class Stimulus:
     scene: Scene
-    strip: Strip
-    cells: np.ndarray  # float32 with no minus sign; 0 or OUTSIDE where there is no neuron
-    inside: np.ndarray  # the cells that hold a neuron, packed
+    layout: PaddedLayout
+    sites: np.ndarray  # float32 with no minus sign; 0 or NO_NEURON where there is no neuron
+    inside: np.ndarray  # the sites that hold a neuron, packed
     in_range: tuple[float, float]  # the gray values that became 0 and 1
 
 
@@ -52,18 +53,25 @@ def extremes_of(scene: Scene, *, paired: bool = False) -> tuple[float, float]:
     return min(lows), max(highs)
 
 
+def _is_unit_range(low: float, high: float) -> bool:
+    """Whether values lie from 0 to 1, but for the overshoot that rounding or resampling leaves."""
+    return max(-low, high - 1) <= _OVERSHOOT * min(1.0, high - low)
+
+
 def _own_range(scene: Scene) -> tuple[float, float]:
     dtype = scene.image.dtype
     if dtype == np.uint8:
         return 0.0, 255.0
     low, high = extremes_of(scene)
-    if low > high or (dtype.kind in "bf" and low >= 0 and high <= 1):
+    if low > high or (dtype.kind in "bf" and _is_unit_range(low, high)):
         return 0.0, 1.0
     if low == high:
         return (0.0, high) if high > 0 else (low, low + max(1.0, -low))
     # A lone hot or dead pixel far outside the others' range would squeeze them into one level.
     dark, bright = extremes_of(scene, paired=True)
     if (span := bright - dark) > 0:
+        if dtype.kind == "f" and _is_unit_range(dark, bright):
+            return 0.0, 1.0
         return (dark if dark - low > span else low), (bright if high - bright > span else high)
     return low, high
 
@@ -73,11 +81,11 @@ def gray_range(scene: Scene, in_range: Any) -> tuple[float, float]:
     return _own_range(scene) if in_range is None else check_range(in_range)
 
 
-def stimulus_of(scene: Scene, reach: Sequence[int], in_range: Any, **layout: Any) -> Stimulus:
-    """Lay the scene out on a `Strip`, for neurons that look `reach` pixels along each axis."""
+def stimulus_of(scene: Scene, reach: Sequence[int], in_range: Any, **margins: Any) -> Stimulus:
+    """Lay the scene out for neurons that look `reach` pixels along each axis."""
     low, high = gray_range(scene, in_range)
-    strip = Strip(scene.image.shape, reach, **layout)
-    cells = strip.cells(np.float32, 0)
+    layout = PaddedLayout(scene.image.shape, reach, **margins)
+    sites = layout.sites(np.float32, 0)
     # Float32 would lose a narrow range that lies far from 0, and overflow on a huge one.
     single = np.can_cast(scene.image.dtype, np.float32) and max(-low, high) < 1e30
     dtype = np.float32 if single and float(np.float32(low)) == low else np.float64
@@ -93,6 +101,6 @@ def stimulus_of(scene: Scene, reach: Sequence[int], in_range: Any, **layout: Any
         np.divide(values, high - low, out=out)
 
     with scene.tiling.lightly():
-        scene.tiling.gather(fill, scene.tiling.cut(), scene.image, scene.mask, strip.view(cells))
-    inside = strip.pack(True if scene.mask is None else scene.mask)
-    return Stimulus(scene, strip, cells, inside, (low, high))
+        scene.tiling.gather(fill, scene.tiling.cut(), scene.image, scene.mask, layout.view(sites))
+    inside = layout.pack(True if scene.mask is None else scene.mask)
+    return Stimulus(scene, layout, sites, inside, (low, high))

@@ -11,7 +11,7 @@ from pulseseg.models._engine.synchronous import Lattice
 from pulseseg.models._network import checked_gains, simulate
 from pulseseg.models._pulses import Pulses
 from pulseseg.models._stimulus import scene_in_memory, stimulus_of
-from pulseseg.models._weights import reach_of, window
+from pulseseg.models._weights import kernel_reach, window
 
 
 @Lattice
@@ -73,7 +73,7 @@ def unit_linking(
         "unit_linking",
         parameters,
         _neuron,
-        stimulus_of(scene, reach_of(weights), in_range),
+        stimulus_of(scene, kernel_reach(weights), in_range),
         weights,
         constants=(beta, alpha, v_theta),
         start=(theta0,),

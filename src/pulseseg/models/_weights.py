@@ -36,7 +36,7 @@ def _places(spacing: tuple[float, ...], flat: bool, radius: int, most: int) -> n
     return places
 
 
-def reach_of(weights: np.ndarray) -> list[int]:
+def kernel_reach(weights: np.ndarray) -> list[int]:
     return [length // 2 for length in weights.shape[:3]]
 
 

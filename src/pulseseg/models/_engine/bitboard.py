@@ -1,6 +1,6 @@
-"""Squares of 8×8 cells, in which waves are followed: a front crosses one whichever way it runs.
+"""Squares of 8×8 sites, in which waves are followed: a front crosses one whichever way it runs.
 
-A square is known by its corner cell and the strip's row stride. A set of its cells is one word, a
+A square is known by its corner site and the layout's row stride. A set of its sites is one word, a
 byte a row, and its values fill one set of lanes.
 """
 
@@ -11,19 +11,19 @@ from numba import uint64
 
 from pulseseg._core.jit import inline
 from pulseseg._core.simd import LANES, flip_bits, word_at
-from pulseseg.models._engine.padded_layout import Strip
+from pulseseg.models._engine.padded_layout import PaddedLayout
 
 SIDE = 8
 _EACH_ROW = np.uint64(0x0101010101010101)
 
 
-def covering(strip: Strip) -> tuple[np.ndarray, np.ndarray]:
-    """The corners of the squares that cover the image, and their cells, as volumes."""
-    planes, rows, columns = strip.shape
+def squares_over(layout: PaddedLayout) -> tuple[np.ndarray, np.ndarray]:
+    """The corners of the squares that cover the image, and their sites, as volumes."""
+    planes, rows, columns = layout.shape
     z, y, x = np.ogrid[:planes, :rows:SIDE, :columns:SIDE]
     down = ~np.uint64(0) >> (SIDE * np.maximum(y + SIDE - rows, 0)).astype(np.uint64)
     across = _EACH_ROW * (255 >> np.maximum(x + SIDE - columns, 0)).astype(np.uint64)
-    return strip.first * LANES + z * strip.strides[0] + y * strip.strides[1] + x, down & across
+    return layout.first * LANES + z * layout.strides[0] + y * layout.strides[1] + x, down & across
 
 
 @inline
@@ -51,14 +51,14 @@ def square_in(words: np.ndarray, corner: int, stride: int) -> Any:
 
 @inline
 def flip_square(words: np.ndarray, corner: int, stride: int, bits: Any) -> None:
-    """Flip a square's cells in a packed set."""
+    """Flip a square's sites in a packed set."""
     for row in range(SIDE):
         flip_bits(words, (corner >> 3) + row * (stride >> 3), row_in(bits, row) << (corner & 7))
 
 
 @inline
 def widened(bits: Any, reach: int, across: int) -> Any:
-    """The cells, in the square `across` to the right, within `reach` columns of these."""
+    """The sites, in the square `across` to the right, within `reach` columns of these."""
     near = uint64(0)
     for shift in range(1, SIDE):
         kept = _EACH_ROW * uint64(255 >> shift)
@@ -71,7 +71,7 @@ def widened(bits: Any, reach: int, across: int) -> Any:
 
 @inline
 def heightened(bits: Any, reach: int, down: int) -> Any:
-    """The cells, in the square `down` below, within `reach` rows of these."""
+    """The sites, in the square `down` below, within `reach` rows of these."""
     near = uint64(0)
     for shift in range(1, SIDE):
         if abs(SIDE * down + shift) <= reach:

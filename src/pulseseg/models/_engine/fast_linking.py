@@ -14,11 +14,11 @@ from numba import uint64
 
 from pulseseg._core.simd import (
     LANES,
-    RUN,
+    NARROW,
     load_like,
-    load_run,
+    load_narrow,
     lowest_bit,
-    runs_of,
+    narrow_parts,
     store,
     store_like,
     where,
@@ -26,8 +26,14 @@ from pulseseg._core.simd import (
 )
 from pulseseg.models._engine.fast_spread import Front, front_for, queues_for, spread
 from pulseseg.models._engine.linking_sum import received, sort_words
-from pulseseg.models._engine.padded_layout import Strip
-from pulseseg.models._engine.phase_barrier import claim, finished_last, move_on, phase_of, relay
+from pulseseg.models._engine.padded_layout import PaddedLayout
+from pulseseg.models._engine.phase_barrier import (
+    claim,
+    finished_last,
+    move_on,
+    phase_of,
+    run_phases,
+)
 from pulseseg.models._engine.synchronous import (
     NEURON,
     Network,
@@ -60,37 +66,37 @@ def _take_part(
     turns: int,
 ) -> None:
     """Take bands through steps. The last to finish a step spreads what was left at the seams."""
-    constants, start, stimulus, inside, synapses, frames = network
+    constants, start, stimulus, inside, linking, frames = network
     for _ in range(turns):
         band = claim(board, member)
         if band < 0:
             return
         step, queue, limits = phase_of(board), bands.queues[band], bands.limits[band]
         first, last, low, high = limits[0], limits[1], limits[2], limits[3]
-        before, ceiling, fresh = frames[step - 1], synapses.ceiling, low
+        before, ceiling, fresh = frames[step - 1], linking.ceiling, low
         for begin in range(first, last, LANES):
             end = min(begin + LANES, last)
             tidy(network, state, step, begin, end)
-            for kind, words in enumerate(sort_words(synapses, before, begin, end)):
+            for kind, words in enumerate(sort_words(linking, before, begin, end)):
                 while words:
                     word, words = begin + lowest_bit(words), without_lowest(words)
                     at, pending = state.places[uint64(word)], uint64(0)
-                    links = runs_of(received(synapses, before, word, kind))
-                    for lane in range(0, LANES, RUN):
-                        cell, present = word * LANES + lane, inside[uint64(word)] >> uint64(lane)
+                    links = narrow_parts(received(linking, before, word, kind))
+                    for lane in range(0, LANES, NARROW):
+                        site, present = word * LANES + lane, inside[uint64(word)] >> uint64(lane)
                         need, after = NEURON(
                             constants,
                             load_like(state.values, at + lane, start),
-                            load_run(stimulus, cell),
-                            links[lane // RUN],
+                            load_narrow(stimulus, site),
+                            links[lane // NARROW],
                             before[uint64(word)] >> uint64(lane),
                         )
                         store_like(state.values, at + lane, start, after)
                         alone = (need < 0) & present
-                        hopeful = (need < synapses.strongest) & present
+                        hopeful = (need < linking.strongest) & present
                         # Adding the ceiling rounds a need to the weights' own grid.
                         need = where(hopeful, need + ceiling - ceiling, np.inf)
-                        store(front.needs, cell, where(alone, -1, need))
+                        store(front.needs, site, where(alone, -1, need))
                         pending |= alone << uint64(lane)
                     front.pending[uint64(word)] = pending
             if end == last or end - fresh >= _STRETCH + front.margin:
@@ -103,12 +109,12 @@ def _take_part(
             move_on(board, step + 1 < len(frames))
 
 
-def _bands_of(strip: Strip, margin: int) -> _Bands:
-    ends = np.array(strip.bands(4 * margin))
+def _bands_of(layout: PaddedLayout, margin: int) -> _Bands:
+    ends = np.array(layout.bands(4 * margin))
     limits = np.hstack([ends, np.add(ends, (margin, -margin))])
-    limits[0, 2], limits[-1, 3] = 0, strip.words
+    limits[0, 2], limits[-1, 3] = 0, layout.words
     queues = queues_for(len(ends), int(np.diff(ends).max()) + 2 * margin)
-    return _Bands(limits, queues, *queues_for(1, strip.words))
+    return _Bands(limits, queues, *queues_for(1, layout.words))
 
 
 class FastLattice:
@@ -117,9 +123,11 @@ class FastLattice:
     def __init__(self, neuron: Neuron) -> None:
         self._take_part = specialised(_take_part, neuron)
 
-    def run(self, network: Network, strip: Strip) -> None:
-        """Fill the network's frames. The strip must have the overhang that `spread` needs."""
-        front = front_for(network.synapses.weights, strip)
-        state = state_for(network, np.arange(strip.words))
-        bands = _bands_of(strip, front.margin)
-        relay(partial(self._take_part, network, state, front, bands), len(bands.limits), strip)
+    def run(self, network: Network, layout: PaddedLayout) -> None:
+        """Fill the network's frames. The layout must have the overhang that `spread` needs."""
+        front = front_for(network.linking.weights, layout)
+        state = state_for(network, np.arange(layout.words))
+        bands = _bands_of(layout, front.margin)
+        run_phases(
+            partial(self._take_part, network, state, front, bands), len(bands.limits), layout
+        )

@@ -17,25 +17,27 @@ from pulseseg._core.simd import (
     where,
 )
 from pulseseg._core.threads import run_all
-from pulseseg.models._engine.padded_layout import Strip
+from pulseseg.models._engine.padded_layout import PaddedLayout
 
 LEVELS = 256
 
 
 @lean_kernel
-def tally_steps(frames: np.ndarray, out: np.ndarray, counting: bool, first: int, last: int) -> None:
-    """Write each cell's number of pulses or, unless `counting`, the step of its first."""
+def summarise_steps(
+    frames: np.ndarray, out: np.ndarray, counting: bool, first: int, last: int
+) -> None:
+    """Write each site's number of pulses or, unless `counting`, the step of its first."""
     for word in range(first, last):
         store(out, word * LANES, 0)
-    # A few cache lines of each frame at a time, and a tally that stays in the nearest cache.
+    # A few cache lines of each frame at a time, and a summary that stays in the nearest cache.
     for begin in range(first, last, 128):
         for step in range(len(frames), 0, -1):
             for word in range(begin, min(begin + 128, last)):
-                tally, pulses = load(out, word * LANES), frames[step - 1, np.uint64(word)]
+                summary, pulses = load(out, word * LANES), frames[step - 1, np.uint64(word)]
                 if counting:
-                    store(out, word * LANES, where(pulses, tally + 1, tally))
+                    store(out, word * LANES, where(pulses, summary + 1, summary))
                 else:
-                    store(out, word * LANES, where(pulses, step, tally))
+                    store(out, word * LANES, where(pulses, step, summary))
 
 
 @lean_kernel
@@ -59,7 +61,7 @@ def sum_under(frames: np.ndarray, stimulus: np.ndarray, sums: np.ndarray) -> Non
 
 
 @lean_kernel
-def _survey(
+def _measure(
     stimulus: np.ndarray,
     inside: np.ndarray,
     counts: np.ndarray,
@@ -68,7 +70,7 @@ def _survey(
     first: int,
     last: int,
 ) -> None:
-    # Every cell is counted, and cells without a neuron hold 0. Eight histograms in turn keep a run
+    # Every site is counted, and sites without a neuron hold 0. Eight histograms in turn keep a run
     # of one level from waiting on one counter.
     for word in range(first, last):
         values = load(stimulus, word * LANES)
@@ -96,17 +98,17 @@ def brightest_below(stimulus: np.ndarray, limit: float) -> float:
     return float(peaks.max())
 
 
-def survey_stimulus(
-    strip: Strip, stimulus: np.ndarray, inside: np.ndarray
+def measure_stimulus(
+    layout: PaddedLayout, stimulus: np.ndarray, inside: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """The histogram of the neurons' stimulus over `LEVELS` levels, and its deviation."""
-    sums = np.zeros((2, strip.words))
+    sums = np.zeros((2, layout.words))
 
-    def survey(band: tuple[int, int]) -> np.ndarray:
+    def measure(band: tuple[int, int]) -> np.ndarray:
         counts = np.zeros((8, LEVELS), np.int64)
-        _survey(stimulus, inside, counts, sums, np.empty(LANES, np.int32), *band)
+        _measure(stimulus, inside, counts, sums, np.empty(LANES, np.int32), *band)
         return counts.sum(axis=0)
 
-    counts = np.sum(run_all(survey, strip.bands()), axis=0)
+    counts = np.sum(run_all(measure, layout.bands()), axis=0)
     mean, mean_square = sums.sum(axis=1) / max(1, counts.sum())
     return counts, math.sqrt(max(0.0, mean_square - mean * mean))

@@ -13,22 +13,22 @@ import numpy as np
 
 from pulseseg._core.jit import inline
 from pulseseg._core.simd import (
+    BYTE_LANES,
     LANES,
-    RUN,
-    SHORT_RUN,
+    NARROW,
     filled,
     from_item,
     load,
     word_at,
     words_at,
 )
-from pulseseg.models._engine.padded_layout import Strip, aligned
+from pulseseg.models._engine.padded_layout import PaddedLayout, aligned
 
 _WIDEST_PIECE, _NARROW_PIECE = 7, 3
-_SHORT_VIEW = SHORT_RUN + _NARROW_PIECE - 1
+_SHORT_VIEW = BYTE_LANES + _NARROW_PIECE - 1
 
 
-class Synapses(NamedTuple):
+class LinkTables(NamedTuple):
     weights: np.ndarray  # K, made summable
     ceiling: np.float32  # above any sum of them
     pieces: np.ndarray  # a row a piece: its first pulse's byte and bit, and where its tables begin
@@ -66,24 +66,26 @@ def _tables(packed_pieces: bytes, width: int, half: int) -> tuple[np.ndarray, np
     """The tables of the distinct pieces, and where each piece finds its own."""
     pieces = np.frombuffer(packed_pieces, np.float32).reshape(-1, width)
     distinct, which = np.unique(pieces, axis=0, return_inverse=True)
-    run, view = (RUN, 2 * half) if half else (SHORT_RUN, _SHORT_VIEW)
-    taps = np.arange(view)[:, None] - np.arange(run)
+    line, view = (NARROW, 2 * half) if half else (BYTE_LANES, _SHORT_VIEW)
+    taps = np.arange(view)[:, None] - np.arange(line)
     effects = np.where((taps >= 0) & (taps < width), distinct[:, taps % width], 0)
-    tables = table_of(effects.reshape(-1, half or view, run))
+    tables = table_of(effects.reshape(-1, half or view, line))
     return tables, which.ravel() * (tables.size // len(distinct))
 
 
-def synapses_of(weights: np.ndarray, strip: Strip) -> Synapses:
-    """Prepare a 3-D kernel that reaches as far as the strip allows."""
-    return _synapses(weights.astype(np.float64).tobytes(), weights.shape, strip.strides)
+def link_tables(weights: np.ndarray, layout: PaddedLayout) -> LinkTables:
+    """Prepare a 3-D kernel that reaches as far as the layout allows."""
+    return _link_tables(weights.astype(np.float64).tobytes(), weights.shape, layout.strides)
 
 
 @lru_cache(maxsize=4)
-def _synapses(packed_weights: bytes, shape: tuple[int, ...], strides: tuple[int, ...]) -> Synapses:
+def _link_tables(
+    packed_weights: bytes, shape: tuple[int, ...], strides: tuple[int, ...]
+) -> LinkTables:
     weights, (planes, rows, columns) = np.frombuffer(packed_weights).reshape(shape), shape
     across = math.ceil(columns / _WIDEST_PIECE)
     width = math.ceil(columns / across)
-    half = (RUN + width) // 2 if width > _NARROW_PIECE else 0
+    half = (NARROW + width) // 2 if width > _NARROW_PIECE else 0
     rounded = summable(weights)
     padded = np.zeros((planes, rows, across * width), np.float32)
     padded[..., :columns] = rounded[::-1, ::-1, ::-1]
@@ -91,7 +93,7 @@ def _synapses(packed_weights: bytes, shape: tuple[int, ...], strides: tuple[int,
     corners = np.indices((planes, rows, across)).reshape(3, -1).T * (1, 1, width)
     offsets = (corners - np.array(shape) // 2) @ strides
     pieces = np.column_stack([offsets >> 3, offsets & 7, starts])
-    return Synapses(rounded, np.float32(_ceiling_of(weights)), pieces, tables, half, padded.sum())
+    return LinkTables(rounded, np.float32(_ceiling_of(weights)), pieces, tables, half, padded.sum())
 
 
 @inline
@@ -101,40 +103,40 @@ def _look_up(table: np.ndarray, low: int, high: int, used: int) -> Any:
 
 @inline
 def _short_patterns(bits: int) -> tuple[int, ...]:
-    used = ((1 << _SHORT_VIEW) - 1) * SHORT_RUN
+    used = ((1 << _SHORT_VIEW) - 1) * BYTE_LANES
     return bits & used, bits >> 8 & used, bits >> 16 & used, bits >> 24 & used
 
 
 @inline
-def _seen(synapses: Synapses, pulses: np.ndarray, word: int, piece: int, run: int) -> Any:
+def _seen(linking: LinkTables, pulses: np.ndarray, word: int, piece: int, line: int) -> Any:
     """A piece's tables, and the pulses that each half of the word sees, times a row's length."""
-    pieces = synapses.pieces
+    pieces = linking.pieces
     byte, bit = word * (LANES // 8) + pieces[piece, 0], pieces[piece, 1] & 7
-    low, high = word_at(pulses, byte) * run >> bit, word_at(pulses, byte + 4) * run >> bit
-    return from_item(synapses.tables, pieces[piece, 2]), low, high
+    low, high = word_at(pulses, byte) * line >> bit, word_at(pulses, byte + 4) * line >> bit
+    return from_item(linking.tables, pieces[piece, 2]), low, high
 
 
 @inline
-def _summed(synapses: Synapses, pulses: np.ndarray, word: int) -> Any:
-    sums, half = filled(0), synapses.half & 15
+def _summed(linking: LinkTables, pulses: np.ndarray, word: int) -> Any:
+    sums, half = filled(0), linking.half & 15
     if not half:
-        for piece in range(len(synapses.pieces)):
-            table, low, high = _seen(synapses, pulses, word, piece, SHORT_RUN)
+        for piece in range(len(linking.pieces)):
+            table, low, high = _seen(linking, pulses, word, piece, BYTE_LANES)
             sums += load(table, _short_patterns(low) + _short_patterns(high))
         return sums
-    used = ((1 << half) - 1) * RUN
-    for piece in range(len(synapses.pieces)):
-        left, low, high = _seen(synapses, pulses, word, piece, RUN)
-        right = from_item(left, RUN << half)
+    used = ((1 << half) - 1) * NARROW
+    for piece in range(len(linking.pieces)):
+        left, low, high = _seen(linking, pulses, word, piece, NARROW)
+        right = from_item(left, NARROW << half)
         sums += _look_up(left, low, high, used) + _look_up(right, low >> half, high >> half, used)
     return sums
 
 
 @inline
-def sort_words(synapses: Synapses, pulses: np.ndarray, first: int, last: int) -> Any:
+def sort_words(linking: LinkTables, pulses: np.ndarray, first: int, last: int) -> Any:
     """Sort up to 64 words by whether none, all or some of their neighbours pulse; a bit a word."""
-    pieces, silent, full = synapses.pieces, np.uint64(0), np.uint64(0)
-    for lane in range(0, last - first, RUN):
+    pieces, silent, full = linking.pieces, np.uint64(0), np.uint64(0)
+    for lane in range(0, last - first, NARROW):
         byte = (first + lane) * (LANES // 8)
         some = every = words_at(pulses, byte + pieces[0, 0])
         for piece in range(len(pieces)):
@@ -149,8 +151,8 @@ def sort_words(synapses: Synapses, pulses: np.ndarray, first: int, last: int) ->
 
 
 @inline
-def received(synapses: Synapses, pulses: np.ndarray, word: int, kind: int) -> Any:
+def received(linking: LinkTables, pulses: np.ndarray, word: int, kind: int) -> Any:
     """N for the neurons of a word, which `sort_words` put in its set number `kind`."""
     if kind == 2:
-        return _summed(synapses, pulses, word)
-    return filled(synapses.strongest if kind else np.float32(0))
+        return _summed(linking, pulses, word)
+    return filled(linking.strongest if kind else np.float32(0))

@@ -1,7 +1,8 @@
-"""An image laid out as one long strip of cells, so that a neighbour is a fixed offset away.
+"""An image padded and flattened, so that a neighbour is a fixed offset away.
 
-Margins part the rows and planes, and guard both ends. A set of cells is an array of uint64 words,
-a bit a cell, and the cells of a word fill one set of lanes.
+A site is an element of the flat array: a pixel, or part of a margin.
+Margins part the rows and planes, and guard both ends. A set of sites is an array of uint64 words,
+a bit a site, and the sites of a word fill one set of lanes.
 """
 
 import math
@@ -16,9 +17,9 @@ from pulseseg._core.simd import LANES
 from pulseseg._core.threads import thread_count
 
 _CACHE_LINE, _HUGE_PAGE = 64, 2**21
-# A kernel may read this many words beyond the cells that it needs.
+# A kernel may read this many words beyond the sites that it needs.
 _OVERREAD = 2
-# Rows are longer than a window by this much, so runs of lanes on two rows never overlap.
+# Rows are longer than a window by this much, so vectors on two rows never overlap.
 _LEAST_ROW = 24
 # Rows a whole number of pages apart would compete for a few lines of the cache.
 _PAGE, _STAGGER = 1024, 24
@@ -44,8 +45,8 @@ def aligned(count: int, dtype: DTypeLike) -> np.ndarray:
     return memory[skipped : skipped + size].view(dtype)
 
 
-class Strip:
-    """The layout of a (plane, row, column) image whose pixels look `reach` cells along each axis.
+class PaddedLayout:
+    """The layout of a (plane, row, column) image whose pixels look `reach` sites along each axis.
 
     With `mirrored`, each row and plane has margins of its own; otherwise neighbours share one.
     Each end has room for `overhang` more rows.
@@ -76,28 +77,28 @@ class Strip:
         self.words = self.last + self.first + LANES  # room to read a word a lane
 
     def offsets(self, steps: Sequence[int] | np.ndarray) -> np.ndarray:
-        """How many cells on a (plane, row, column) step leads; steps lie along the last axis."""
+        """How many sites on a (plane, row, column) step leads; steps lie along the last axis."""
         return np.asarray(steps, np.int64) @ self.strides
 
-    def view(self, cells: np.ndarray, *, margins: bool = False) -> np.ndarray:
-        """The image inside an array of cells."""
+    def view(self, sites: np.ndarray, *, margins: bool = False) -> np.ndarray:
+        """The image inside an array of sites."""
         reach = self.reach if margins else (0, 0, 0)
         return np.ndarray(
             [length + 2 * extra for length, extra in zip(self.shape, reach, strict=True)],
-            cells.dtype,
-            cells,
-            offset=(self.first * LANES - margins * self._farthest) * cells.itemsize,
-            strides=[stride * cells.itemsize for stride in self.strides],
+            sites.dtype,
+            sites,
+            offset=(self.first * LANES - margins * self._farthest) * sites.itemsize,
+            strides=[stride * sites.itemsize for stride in self.strides],
         )
 
-    def cells(self, dtype: DTypeLike, fill: float | None = None) -> np.ndarray:
-        cells = aligned(self.words * LANES, dtype)
+    def sites(self, dtype: DTypeLike, fill: float | None = None) -> np.ndarray:
+        sites = aligned(self.words * LANES, dtype)
         if fill is not None:
-            cells.fill(fill)
-        return cells
+            sites.fill(fill)
+        return sites
 
     def sets(self, count: int) -> np.ndarray:
-        """Empty sets of cells.
+        """Empty sets of sites.
 
         They are written at once, unlike `np.zeros`: a fresh page that is first read and then
         written faults twice, and the second fault interrupts every other thread.
@@ -106,18 +107,18 @@ class Strip:
         sets.fill(0)
         return sets
 
-    def mirror(self, cells: np.ndarray) -> None:
+    def mirror(self, sites: np.ndarray) -> None:
         """Fill the margins with the image's reflection."""
-        padded = self.view(cells, margins=True)
+        padded = self.view(sites, margins=True)
         for axis, (length, reach) in enumerate(zip(self.shape, self.reach, strict=True)):
             lines, period = padded.swapaxes(0, axis), max(1, 2 * (length - 1))
             for line in *range(-reach, 0), *range(length, length + reach):
                 lines[reach + line] = lines[reach + min(line % period, -line % period)]
 
     def pack(self, chosen: np.ndarray | bool) -> np.ndarray:
-        cells = self.cells(bool, False)
-        self.view(cells)[...] = chosen
-        return np.packbits(cells, bitorder="little").view(np.uint64)
+        sites = self.sites(bool, False)
+        self.view(sites)[...] = chosen
+        return np.packbits(sites, bitorder="little").view(np.uint64)
 
     def unpack(self, words: np.ndarray) -> np.ndarray:
         return self.view(unpacked(words))

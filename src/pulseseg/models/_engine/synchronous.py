@@ -16,20 +16,20 @@ import numpy as np
 from pulseseg._core.jit import inline, lean_kernel
 from pulseseg._core.simd import (
     LANES,
-    RUN,
+    NARROW,
     load,
     load_like,
-    load_run,
+    load_narrow,
     lowest_bit,
-    runs_of,
+    narrow_parts,
     store,
     store_like,
     where,
     without_lowest,
 )
 from pulseseg._core.threads import run_all
-from pulseseg.models._engine.linking_sum import Synapses, received, sort_words, synapses_of
-from pulseseg.models._engine.padded_layout import Strip, aligned
+from pulseseg.models._engine.linking_sum import LinkTables, link_tables, received, sort_words
+from pulseseg.models._engine.padded_layout import PaddedLayout, aligned
 
 Neuron = Callable[..., Any]
 End = tuple[int, int]  # a word, and how far it moves with each step
@@ -43,13 +43,13 @@ _STRETCH = 48
 
 
 class Network(NamedTuple):
-    """What a network's kernels work on. Cells and words are those of one strip."""
+    """What a network's kernels work on. Sites and words are those of one layout."""
 
     constants: tuple[np.float32, ...]
     start: tuple[np.float32 | None, ...]  # None for a variable that no step carries over
     stimulus: np.ndarray
-    inside: np.ndarray  # the cells that hold a neuron
-    synapses: Synapses
+    inside: np.ndarray  # the sites that hold a neuron
+    linking: LinkTables
     frames: np.ndarray  # the pulses of each step, after the empty step 0
 
 
@@ -102,7 +102,7 @@ def _sweep(
 
     A step follows `lag` words behind the one before, while their state is still in the cache.
     """
-    constants, start, stimulus, inside, synapses, frames = network
+    constants, start, stimulus, inside, linking, frames = network
     count = steps[1] - steps[0]
     for front in range(low[0], high[0] + count * (lag + high[1]), _STRETCH):
         for done in range(count):
@@ -113,32 +113,32 @@ def _sweep(
                 continue
             tidy(network, state, step, first, last)
             before = frames[step - 1]
-            for kind, words in enumerate(sort_words(synapses, before, first, last)):
+            for kind, words in enumerate(sort_words(linking, before, first, last)):
                 while words:
                     word, words = first + lowest_bit(words), without_lowest(words)
                     at, pulses = state.places[np.uint64(word)], np.uint64(0)
-                    links = runs_of(received(synapses, before, word, kind))
-                    for lane in range(0, LANES, RUN):
+                    links = narrow_parts(received(linking, before, word, kind))
+                    for lane in range(0, LANES, NARROW):
                         fired, after = NEURON(
                             constants,
                             load_like(state.values, at + lane, start),
-                            load_run(stimulus, word * LANES + lane),
-                            links[lane // RUN],
+                            load_narrow(stimulus, word * LANES + lane),
+                            links[lane // NARROW],
                         )
                         store_like(state.values, at + lane, start, after)
                         pulses |= fired << np.uint64(lane)
                     frames[step, np.uint64(word)] = pulses & inside[np.uint64(word)]
 
 
-def _recycled_slots(strip: Strip, bands: list[tuple[int, int]], steps: int) -> np.ndarray:
+def _recycled_slots(layout: PaddedLayout, bands: list[tuple[int, int]], steps: int) -> np.ndarray:
     """Slots for one pass through all steps, in which finished words make room for new ones."""
-    slots, used = np.zeros(strip.words, np.int64), 0
-    wedge = steps * strip.lag
+    slots, used = np.zeros(layout.words, np.int64), 0
+    wedge = steps * layout.lag
     ring = wedge + LANES
     for first, last in bands:
         # The words of the wedges between bands wait for their turn. Those at a band's start need
         # slots of their own; those at its end are the last to enter the ring, and stay there.
-        for begin, end in pairwise((first, first + wedge * (first > strip.first), last)):
+        for begin, end in pairwise((first, first + wedge * (first > layout.first), last)):
             slots[begin:end] = used + np.arange(end - begin) % ring
             used += min(end - begin, ring)
     return slots
@@ -150,20 +150,22 @@ class Lattice:
     def __init__(self, neuron: Neuron) -> None:
         self._sweep = specialised(_sweep, neuron)
 
-    def run(self, network: Network, strip: Strip) -> None:
+    def run(self, network: Network, layout: PaddedLayout) -> None:
         """Fill the network's frames.
 
         Each thread takes a band through many steps, drawing back from its neighbours by `lag`
         words a step. That leaves a wedge about each seam, for the second of the two to get there.
         """
-        lag, steps = strip.lag, len(network.frames) - 1
-        bands = strip.bands(2 * lag)
+        lag, steps = layout.lag, len(network.frames) - 1
+        bands = layout.bands(2 * lag)
         shortest = min(last - first for first, last in bands)
         stride = steps if len(bands) == 1 else min(steps, shortest // (2 * lag))
         # A wedge mostly falls to the band before it, which is shortened to make up for that.
         seams = [first - stride * lag // 2 for first, _ in bands[1:]]
-        bands = list(pairwise((strip.first, *seams, strip.last)))
-        slots = _recycled_slots(strip, bands, steps) if stride == steps else np.arange(strip.words)
+        bands = list(pairwise((layout.first, *seams, layout.last)))
+        slots = (
+            _recycled_slots(layout, bands, steps) if stride == steps else np.arange(layout.words)
+        )
         state = state_for(network, slots)
 
         def run_band(step: int, arrivals: dict[int, Iterator[int]], band: tuple[int, int]) -> None:
@@ -189,7 +191,7 @@ class Lattice:
 
 
 def network_of(
-    strip: Strip,
+    layout: PaddedLayout,
     stimulus: np.ndarray,
     inside: np.ndarray,
     weights: np.ndarray,
@@ -202,6 +204,6 @@ def network_of(
         tuple(None if value is None else np.float32(value) for value in start),
         stimulus,
         inside,
-        synapses_of(weights, strip),
-        strip.sets(steps + 1),
+        link_tables(weights, layout),
+        layout.sets(steps + 1),
     )

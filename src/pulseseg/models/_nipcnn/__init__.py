@@ -12,10 +12,10 @@ from pulseseg._ops.intensity import survey_levels
 from pulseseg.models._engine.bitboard import SIDE
 from pulseseg.models._network import checked_gains
 from pulseseg.models._nipcnn.capture import Rule, capture
-from pulseseg.models._nipcnn.factors import Window, map_factors, window_on
+from pulseseg.models._nipcnn.factors import Neighbourhood, map_factors, neighbourhood_on
 from pulseseg.models._pulses import Pulses, check_steps
-from pulseseg.models._stimulus import OUTSIDE, Stimulus, scene_in_memory, stimulus_of
-from pulseseg.models._weights import inverse_distance, reach_of, window
+from pulseseg.models._stimulus import NO_NEURON, Stimulus, scene_in_memory, stimulus_of
+from pulseseg.models._weights import inverse_distance, kernel_reach, window
 
 # Automatic ε: this many noise deviations, but no less than this share of the image's contrast.
 # The floor is 10 gray levels of 255, which the paper uses on clean pictures.
@@ -23,7 +23,7 @@ _DEVIATIONS, _FLOOR = 1.2, 0.04
 # More than float32's error in S, so that a difference of exactly ε gray levels counts as similar.
 _ROUNDING = 3e-7
 # The SDF's tables grow with the window, and its cost with the square of that.
-_MOST_RADIUS, _MOST_CELLS = 11, 15**3
+_MOST_RADIUS, _MOST_SITES = 11, 15**3
 
 
 class NifMaps(NamedTuple):
@@ -36,14 +36,14 @@ class NifMaps(NamedTuple):
 
 def _prepared(
     scene: Scene, radius: int, in_range: tuple[float, float] | None
-) -> tuple[Stimulus, Window]:
+) -> tuple[Stimulus, Neighbourhood]:
     check_number("radius", radius, least=1, most=_MOST_RADIUS, whole=True)
-    places = window(scene, radius, _MOST_CELLS)
-    stimulus = stimulus_of(scene, reach_of(places), in_range, mirrored=True, overhang=SIDE)
+    places = window(scene, radius, _MOST_SITES)
+    stimulus = stimulus_of(scene, kernel_reach(places), in_range, mirrored=True, overhang=SIDE)
     if scene.mask is not None:
-        stimulus.strip.view(stimulus.cells)[~scene.mask] = OUTSIDE
-    stimulus.strip.mirror(stimulus.cells)
-    return stimulus, window_on(stimulus.strip, scene.spacing, inverse_distance(places))
+        stimulus.layout.view(stimulus.sites)[~scene.mask] = NO_NEURON
+    stimulus.layout.mirror(stimulus.sites)
+    return stimulus, neighbourhood_on(stimulus.layout, scene.spacing, inverse_distance(places))
 
 
 def _tolerance(stimulus: Stimulus, epsilon: float | None) -> tuple[float, np.float32]:
@@ -126,7 +126,7 @@ def nipcnn(
     rule = Rule(tolerance, gains["beta"] * gains["v_l"], rounds)
     thresholds = v_theta * np.exp(-np.arange(1, steps + 1) / tau_theta)
     frames = capture(
-        stimulus.strip, neighbourhood, stimulus.cells, stimulus.inside, rule, thresholds
+        stimulus.layout, neighbourhood, stimulus.sites, stimulus.inside, rule, thresholds
     )
     limits = {"radius": radius, "max_substeps": max_substeps, "tau_theta": tau_theta}
     return Pulses("nipcnn", {"epsilon": epsilon, **gains, **limits}, stimulus, frames)
@@ -165,18 +165,18 @@ def nif_maps(
     scene = scene_in_memory(image, mask, spacing)
     stimulus, neighbourhood = _prepared(scene, radius, in_range)
     _, tolerance = _tolerance(stimulus, epsilon)
-    strip, cells, inside = stimulus.strip, stimulus.cells, stimulus.inside
-    maps = tuple(strip.cells(np.float32, 0) for _ in NifMaps._fields)
+    layout, sites, inside = stimulus.layout, stimulus.sites, stimulus.inside
+    maps = tuple(layout.sites(np.float32, 0) for _ in NifMaps._fields)
     run_all(
         lambda band: map_factors(
             neighbourhood,
-            cells,
+            sites,
             inside,
             tolerance,
             np.empty_like(neighbourhood.neighbours),
             maps,
             *band,
         ),
-        strip.bands(strip.lag),
+        layout.bands(layout.lag),
     )
-    return NifMaps(*(scene.as_given(strip.view(factor).copy()) for factor in maps))
+    return NifMaps(*(scene.as_given(layout.view(factor).copy()) for factor in maps))

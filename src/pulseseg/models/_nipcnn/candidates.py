@@ -1,6 +1,6 @@
-"""Which of the cells that touch a wave it may capture, a batch at a time.
+"""Which of the sites that touch a wave it may capture, a batch at a time.
 
-The wave's cells are those whose stimulus has a minus sign, so one look at a window finds both them
+The wave's sites are those whose stimulus has a minus sign, so one look at a window finds both them
 and their levels. A branch on a candidate's fate would be mispredicted half the time. So each test
 writes every candidate at the end of a list, and lengthens the list only for those that pass.
 """
@@ -14,10 +14,10 @@ from numba import uint64
 from pulseseg._core.jit import inline
 from pulseseg._core.simd import (
     LANES,
-    RUN,
+    NARROW,
     filled,
     load,
-    load_run,
+    load_narrow,
     signs,
     store,
     subtotals,
@@ -28,19 +28,19 @@ from pulseseg.models._engine.padded_layout import aligned
 from pulseseg.models._nipcnn.factors import (
     HIGH_NCF,
     LOW_NCF,
-    Window,
-    around,
+    Neighbourhood,
     dispersion_factor,
     find_similar,
     groups_in,
+    window_values,
 )
 
 
 class Batch(NamedTuple):
     # By candidate.
     names: np.ndarray  # what the caller knows it by
-    cells: np.ndarray
-    subtotals: np.ndarray  # a run, whose halves add up to the next two
+    sites: np.ndarray
+    subtotals: np.ndarray  # a line, whose halves add up to the next two
     links: np.ndarray  # N
     pulls: np.ndarray  # N times the way from its own level to the wave's mean level nearby
     # By candidate that is within ε of that level.
@@ -51,14 +51,14 @@ class Batch(NamedTuple):
     doubtful: np.ndarray  # a list of those whose SDF decides
 
 
-def batch_for(window: Window, size: int) -> Batch:
-    names, cells, alike, counts, doubtful = np.empty((5, size), np.uint64)
+def batch_for(window: Neighbourhood, size: int) -> Batch:
+    names, sites, alike, counts, doubtful = np.empty((5, size), np.uint64)
     links, pulls = np.empty((2, size), np.float32)
     members = np.empty((size, len(window.neighbours)), np.uint64)
     return Batch(
         names,
-        cells,
-        aligned(size * RUN, np.float32),
+        sites,
+        aligned(size * NARROW, np.float32),
         links,
         pulls,
         alike,
@@ -71,21 +71,28 @@ def batch_for(window: Window, size: int) -> Batch:
 
 @inline
 def keep_alike(
-    window: Window, runs: int, stimulus: np.ndarray, epsilon: float, batch: Batch, listed: int
+    window: Neighbourhood,
+    lines: int,
+    stimulus: np.ndarray,
+    epsilon: float,
+    batch: Batch,
+    listed: int,
 ) -> int:
     """List the candidates that are within ε of the wave, and return their number."""
     for index in range(listed):
-        cell, own = np.int64(batch.cells[index]), stimulus[batch.cells[index]]
+        site, own = np.int64(batch.sites[index]), stimulus[batch.sites[index]]
         links = pulls = filled(0)
-        for group in range(groups_in(runs)):
-            levels = around(stimulus, window, group, cell)
+        for group in range(groups_in(lines)):
+            levels = window_values(stimulus, window, group, site)
             link = where(signs(levels), load(window.weights, group * LANES), 0)
             pull = link * (-own - levels)
             links, pulls = (links + link, pulls + pull) if group else (link, pull)
-        store(batch.subtotals, index * RUN, subtotals(links, pulls))
+        store(batch.subtotals, index * NARROW, subtotals(links, pulls))
     # Short chains of sums overlap better than one long one.
     for index in range(listed):
-        batch.links[index], batch.pulls[index] = totals(load_run(batch.subtotals, index * RUN))
+        batch.links[index], batch.pulls[index] = totals(
+            load_narrow(batch.subtotals, index * NARROW)
+        )
     # In the loops above, a store to a place not yet known would hold up the next candidate's loads.
     kept = 0
     for index in range(listed):
@@ -96,14 +103,14 @@ def keep_alike(
 
 @inline
 def find_factors(
-    window: Window, runs: int, stimulus: np.ndarray, epsilon: float, batch: Batch, kept: int
+    window: Neighbourhood, lines: int, stimulus: np.ndarray, epsilon: float, batch: Batch, kept: int
 ) -> None:
     """Work out the NIF of those that were kept."""
     for place in range(kept):
         index = batch.alike[place]
-        level = stimulus[batch.cells[index]] + batch.pulls[index] / batch.links[index]
-        cell, members = np.int64(batch.cells[index]), batch.members[place]
-        batch.counts[place] = find_similar(window, runs, stimulus, cell, level, epsilon, members)
+        level = stimulus[batch.sites[index]] + batch.pulls[index] / batch.links[index]
+        site, members = np.int64(batch.sites[index]), batch.members[place]
+        batch.counts[place] = find_similar(window, lines, stimulus, site, level, epsilon, members)
     low, high = math.floor(LOW_NCF * window.size), math.ceil(HIGH_NCF * window.size)
     scale, doubts = 1 / (LOW_NCF * window.size), 0
     for place in range(kept):
@@ -116,4 +123,4 @@ def find_factors(
     for doubt in range(doubts):
         place = batch.doubtful[doubt]
         members, count = batch.members[place], batch.counts[place]
-        batch.factors[place] = dispersion_factor(window, runs, members, count)
+        batch.factors[place] = dispersion_factor(window, lines, members, count)

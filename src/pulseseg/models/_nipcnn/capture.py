@@ -1,8 +1,8 @@
 """The waves of the neighbourhood-inspiring network: seeds fire, then capture ring after ring.
 
-A cell that the wave turns down is woken again only when the wave grows inside its window, since
+A site that the wave turns down is woken again only when the wave grows inside its window, since
 nothing else can change the answer. That keeps the work linear in the number of pixels. In a flat
-window every test passes, so its cell joins at a touch, with the others of its square.
+window every test passes, so its site joins at a touch, with the others of its square.
 
 The rounds run on one thread. They are microseconds long, and two threads that shared each took up
 to twice as long as one on cores that share no cache.
@@ -18,23 +18,23 @@ from pulseseg._core.jit import inline, lean_kernel
 from pulseseg._core.simd import LANES, bit_count, load, lowest_bit, store, where, without_lowest
 from pulseseg.models._engine.bitboard import (
     SIDE,
-    covering,
     flip_square,
     heightened,
     rows_of,
     square_in,
+    squares_over,
     widened,
 )
-from pulseseg.models._engine.padded_layout import Strip, aligned, unpacked
+from pulseseg.models._engine.padded_layout import PaddedLayout, aligned, unpacked
 from pulseseg.models._nipcnn.candidates import Batch, batch_for, find_factors, keep_alike
-from pulseseg.models._nipcnn.factors import LOW_NCF, Window, coherent_and_flat
+from pulseseg.models._nipcnn.factors import LOW_NCF, Neighbourhood, coherent_and_flat
 
-# A square's record, which fills a cache line: seven sets of its cells, and its corner.
+# A square's record, which fills a cache line: seven sets of its sites, and its corner.
 _UNFIRED, _COHERENT, _FLAT, _WAVE, _TOUCHED, _WOKEN, _JOINING, _CORNER, _COLUMNS = range(9)
 _BATCH = 256
 # The 7×7 window gets code of its own, with its loops unrolled.
-_USUAL_REACH, _USUAL_RUNS = (0, 3, 3), 7
-# A flat cell that comes this near to the threshold is judged like any other.
+_USUAL_REACH, _USUAL_LINES = (0, 3, 3), 7
+# A flat site that comes this near to the threshold is judged like any other.
 _ROUNDING = 1e-5
 
 
@@ -45,10 +45,10 @@ class Rule(NamedTuple):
 
 
 class _Field(NamedTuple):
-    window: Window
+    window: Neighbourhood
     reach: tuple[int, ...]
     rule: Rule
-    least_boost: np.float32  # a flat cell's activity over its stimulus, at the slightest touch
+    least_boost: np.float32  # a flat site's activity over its stimulus, at the slightest touch
     stimulus: np.ndarray  # negated in the wave
     stride: int
     squares: np.ndarray
@@ -64,7 +64,7 @@ def _rows(field: _Field, square: np.ndarray) -> tuple[int, ...]:
 
 @inline
 def _fire(field: _Field, reach: tuple[int, ...], index: int, woken: int) -> int:
-    """Wake the cells to which a square's new pulses matter, and return the list's length."""
+    """Wake the sites to which a square's new pulses matter, and return the list's length."""
     squares, square = field.squares, field.squares[uint64(index)]
     pulses, square[_JOINING] = square[_JOINING], 0
     levels = load(field.stimulus, _rows(field, square))
@@ -105,25 +105,25 @@ def _list_unsure(field: _Field, index: int, threshold: float, batch: Batch, list
 
 
 @inline
-def _judge(field: _Field, runs: int, threshold: float, batch: Batch, listed: int) -> None:
+def _judge(field: _Field, lines: int, threshold: float, batch: Batch, listed: int) -> None:
     """Mark the candidates that join. Those that lack only a lower threshold stay awake."""
     window, _, rule, _, stimulus, stride, squares, _, _, _ = field
     for index in range(listed):
         name = np.int64(batch.names[index])
         corner = np.int64(squares[uint64(name // LANES), _CORNER])
-        batch.cells[index] = corner + name % LANES // SIDE * stride + name % SIDE
-    kept = keep_alike(window, runs, stimulus, rule.epsilon, batch, listed)
-    find_factors(window, runs, stimulus, rule.epsilon, batch, kept)
+        batch.sites[index] = corner + name % LANES // SIDE * stride + name % SIDE
+    kept = keep_alike(window, lines, stimulus, rule.epsilon, batch, listed)
+    find_factors(window, lines, stimulus, rule.epsilon, batch, kept)
     for place in range(kept):
         index, factor = batch.alike[place], batch.factors[place]
-        activity = stimulus[batch.cells[index]] * (1 + rule.gain * factor * batch.links[index])
+        activity = stimulus[batch.sites[index]] * (1 + rule.gain * factor * batch.links[index])
         name, column = np.int64(batch.names[index]), _JOINING if activity >= threshold else _WOKEN
         squares[uint64(name // LANES), column] |= uint64(factor >= 1) << uint64(name % LANES)
 
 
 @inline
 def _spread(
-    field: _Field, reach: tuple[int, ...], runs: int, threshold: float, woken: int, batch: Batch
+    field: _Field, reach: tuple[int, ...], lines: int, threshold: float, woken: int, batch: Batch
 ) -> None:
     """Grow a wave from the seeds, which are joining in the first `woken` squares of that list."""
     substep = 0
@@ -144,7 +144,7 @@ def _spread(
         for place in range(woken):
             listed = _list_unsure(field, field.woken[place], lowered, batch, listed)
             if listed >= _BATCH or place == woken - 1:
-                _judge(field, runs, lowered, batch, listed)
+                _judge(field, lines, lowered, batch, listed)
                 listed = 0
         substep += 1
 
@@ -163,9 +163,9 @@ def _step(field: _Field, threshold: float, frame: np.ndarray, batch: Batch) -> N
     if seeded == 0:
         return
     if field.reach == _USUAL_REACH:
-        _spread(field, _USUAL_REACH, _USUAL_RUNS, threshold, seeded, batch)
+        _spread(field, _USUAL_REACH, _USUAL_LINES, threshold, seeded, batch)
     else:
-        _spread(field, field.reach, field.window.runs, threshold, seeded, batch)
+        _spread(field, field.reach, field.window.lines, threshold, seeded, batch)
     for index in range(len(squares)):
         square = squares[index]
         if square[_WAVE]:
@@ -176,7 +176,7 @@ def _step(field: _Field, threshold: float, frame: np.ndarray, batch: Batch) -> N
 
 @lean_kernel
 def _narrow(squares: np.ndarray, stride: int, sets: tuple[np.ndarray, ...]) -> None:
-    """Fill each square's first columns from packed sets, within the cells that the first has."""
+    """Fill each square's first columns from packed sets, within the sites that the first has."""
     for index in range(len(squares)):
         square = squares[index]
         if square[_UNFIRED]:
@@ -186,41 +186,45 @@ def _narrow(squares: np.ndarray, stride: int, sets: tuple[np.ndarray, ...]) -> N
 
 
 def _field_of(
-    strip: Strip, window: Window, stimulus: np.ndarray, inside: np.ndarray, rule: Rule
+    layout: PaddedLayout,
+    window: Neighbourhood,
+    stimulus: np.ndarray,
+    inside: np.ndarray,
+    rule: Rule,
 ) -> _Field:
-    corners, cells = covering(strip)
+    corners, sites = squares_over(layout)
     # Empty squares surround the image, as far as a window reaches.
-    spare = strip.reach[0], *(math.ceil(reach / SIDE) for reach in strip.reach[1:])
+    spare = layout.reach[0], *(math.ceil(reach / SIDE) for reach in layout.reach[1:])
     shape = [count + 2 * extra for count, extra in zip(corners.shape, spare, strict=True)]
     squares = aligned(math.prod(shape) * _COLUMNS, np.uint64).reshape(-1, _COLUMNS)
     squares.fill(0)
     box = (slice(extra, count - extra) for count, extra in zip(shape, spare, strict=True))
     used = squares.reshape(*shape, -1)[tuple(box)]
-    used[..., _CORNER], used[..., _UNFIRED] = corners, cells
-    stride, steps = strip.strides[1], (shape[1] * shape[2], shape[2])
-    _narrow(squares, stride, (inside, *coherent_and_flat(strip, window, stimulus, rule.epsilon)))
+    used[..., _CORNER], used[..., _UNFIRED] = corners, sites
+    stride, steps = layout.strides[1], (shape[1] * shape[2], shape[2])
+    _narrow(squares, stride, (inside, *coherent_and_flat(layout, window, stimulus, rule.epsilon)))
 
     least_link = float(window.weights[unpacked(window.touching)].min())
     boost = (1 + rule.gain * least_link / LOW_NCF) * (1 - _ROUNDING)
     lists = np.empty((2, len(squares) + 1), np.int64)
     return _Field(
-        window, strip.reach, rule, np.float32(boost), stimulus, stride, squares, steps, *lists
+        window, layout.reach, rule, np.float32(boost), stimulus, stride, squares, steps, *lists
     )
 
 
 def capture(
-    strip: Strip,
-    window: Window,
+    layout: PaddedLayout,
+    window: Neighbourhood,
     stimulus: np.ndarray,
     inside: np.ndarray,
     rule: Rule,
     thresholds: np.ndarray,
 ) -> np.ndarray:
-    """The packed frame of each threshold's step. The strip must let a square overhang."""
-    field = _field_of(strip, window, stimulus, inside, rule)
+    """The packed frame of each threshold's step. The layout must let a square overhang."""
+    field = _field_of(layout, window, stimulus, inside, rule)
     batch = batch_for(window, _BATCH + LANES + SIDE)
-    frames = strip.sets(len(thresholds))
-    # No cell is bright enough for a threshold above 1, as the first few are.
+    frames = layout.sets(len(thresholds))
+    # No site is bright enough for a threshold above 1, as the first few are.
     for step in np.flatnonzero(thresholds <= 1):
         _step(field, thresholds[step], frames[step], batch)
     return frames

@@ -145,7 +145,7 @@ def separate(
     fired_at: np.ndarray,
     states: np.ndarray,
     indices: np.ndarray,
-    tally: np.ndarray,
+    summary: np.ndarray,
     columns: np.ndarray,
     activity: np.ndarray,
     inhibitor: np.ndarray,
@@ -193,13 +193,13 @@ def separate(
                 break
 
         # A counting sort by onset: first those that are done, then the new groups.
-        for step in range(tally.size):
-            tally[step] = 0
+        for step in range(summary.size):
+            summary[step] = 0
         for i in range(begin, end):
-            tally[onset[i]] += 1
-        done, place, fruitless = tally[0], begin, fruitless + 1
-        for step in range(tally.size):
-            members, tally[step] = tally[step], place
+            summary[onset[i]] += 1
+        done, place, fruitless = summary[0], begin, fruitless + 1
+        for step in range(summary.size):
+            members, summary[step] = summary[step], place
             if members:
                 starts[place] = 1
                 if step == 0 or members < end - begin:
@@ -208,8 +208,8 @@ def separate(
         if fruitless == FRUITLESS_RUNS:
             return False
         for i in range(begin, end):
-            sorted_out[tally[onset[i]]] = waiting[i]
-            tally[onset[i]] += 1
+            sorted_out[summary[onset[i]]] = waiting[i]
+            summary[onset[i]] += 1
         for i in range(begin, end):
             waiting[i] = sorted_out[i]
         begin += done

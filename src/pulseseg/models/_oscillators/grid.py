@@ -127,7 +127,7 @@ def chaotic_grid(
     frames = np.empty((steps, stimulus.inside.size), stimulus.inside.dtype)
     activity, inhibitor = np.empty((steps, traced.size)), np.empty(steps)
     for step in range(steps):
-        frames[step] = stimulus.strip.pack(grid.advance().reshape(scene.image.shape))
+        frames[step] = stimulus.layout.pack(grid.advance().reshape(scene.image.shape))
         activity[step], inhibitor[step] = x[traced] + y[traced], grid.z
 
     wiring = {"radius": radius, "background": background, "labels": labels, "neuron": neuron}
