@@ -13,9 +13,8 @@ from pulseseg.cli.console import reason, say
 
 # Plain help: Rich's takes longer to load than all the rest.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-app.command()(segment.foreground)
-app.command()(segment.objects)
-app.command()(segment.regions)
+for command in segment.COMMANDS:
+    app.command()(command)
 app.command()(compare.compare)
 app.add_typer(model.app, name="model")
 

@@ -113,7 +113,8 @@ def _stamp(job: Job) -> str:
 
 def _amount(result: Any) -> int:
     """A mask's pixels, or the largest label."""
-    count, combine = (np.count_nonzero, np.sum) if result.dtype == bool else (np.max, np.max)
+    count: Any = np.count_nonzero if result.dtype == bool else np.max
+    combine = sum if result.dtype == bool else max
     if isinstance(result, np.ndarray):
         return int(count(result))
     from pulseseg._dask.compute import for_each_chunk

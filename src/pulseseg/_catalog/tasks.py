@@ -1,0 +1,84 @@
+"""The segmenting tasks. One that is listed here has a command, and a place in napari."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Literal
+
+from pulseseg._catalog import Entry, Option
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task(Entry):
+    result: Literal["mask", "labels"]
+    noun: str  # what its table has a row for
+    takes_seeds: bool = False  # as its second argument
+    takes_estimate: bool = False  # from `pulseseg.estimate(image, task=name)`
+    fills_image: bool = False  # every pixel gets a label
+    is_thin: bool = False  # its parts have a length and a width worth measuring
+
+    def segment(self, *arrays: Any, **options: Any) -> tuple[Any, dict[str, Any]]:
+        """The result, and what was estimated for it, with any sentences under "doubts"."""
+        return import_module(f"pulseseg._{self.name}").segment(*arrays, **options)
+
+
+POLARITY = Option(
+    "polarity",
+    "choice",
+    "Whether objects are brighter or darker than their background.",
+    "auto",
+    choices=("auto", "bright", "dark"),
+)
+SCALE = Option("scale", "number", "A stroke's width, or a blob's radius.", unit="length")
+SIZE = Option("size", "number", "A typical object's diameter.", unit="length")
+NOISE = Option("noise", "number", "The noise's standard deviation.", unit="levels")
+EPSILON = Option("epsilon", "number", "Neighbours closer than this are alike.", unit="levels")
+LINKING = Option("linking", "switch", "Let neurons recruit their neighbours.", True)
+
+_FOREGROUND = Task(
+    "foreground",
+    "Separate ink, cells or parts from their background.",
+    (POLARITY, SCALE, NOISE, EPSILON, LINKING),
+    result="mask",
+    noun="part",
+)
+_OBJECTS = Task(
+    "objects",
+    "Label each object, and split those that touch.",
+    (POLARITY, SIZE, SCALE, NOISE, EPSILON, LINKING),
+    "Background is 0, and objects count from 1.",
+    result="labels",
+    noun="object",
+)
+_REGIONS = Task(
+    "regions",
+    "Divide the whole image into regions.",
+    (
+        Option(
+            "method",
+            "choice",
+            "What tells regions apart. waves: edges, colour and texture, as in photographs. "
+            "oscillators: a few gray classes.",
+            "waves",
+            choices=("waves", "oscillators"),
+        ),
+        Option("detail", "number", "From coarse (0) to fine (1).", 0.5, limits=(0, 1)),
+        Option("n_regions", "integer", "Ask for this many regions.", unset="by detail"),
+        Option(
+            "in_range",
+            "range",
+            "The range of intensities to tell apart, as in CT.",
+            unit="levels",
+            unset="all",
+        ),
+        Option("min_size", "integer", "The smallest region.", unit="pixels"),
+        NOISE,
+        EPSILON,
+        LINKING,
+    ),
+    "Regions count from 1; only pixels outside the mask are 0.",
+    result="labels",
+    noun="region",
+    fills_image=True,
+)
+
+TASKS = {task.name: task for task in (_FOREGROUND, _OBJECTS, _REGIONS)}
