@@ -65,7 +65,7 @@ def test_kernels_compile_with_nowhere_to_keep_them(tmp_path):
     blocked.touch()
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     program = "from pulseseg._ops import union_find as f\n"
-    program += "print(f.__file__, f.linked_sets(3, [0], [2])[1])"
+    program += "print(f.__file__, f.connected_components(3, [0], [2])[1])"
     printed = subprocess.check_output(
         [sys.executable, "-c", program], cwd=tmp_path, env=os.environ | homes, text=True
     )

@@ -13,8 +13,8 @@ from pulseseg._dask import compute as running
 from pulseseg._dask import tiling
 from pulseseg._dask.compute import watched_by
 from pulseseg._dask.packing import PackedRuns
-from pulseseg._dask.patches import label_patches
 from pulseseg._dask.tiling import DaskTiling
+from pulseseg._ops.label import label
 from pulseseg._ops.rle import runs_of
 
 TASKS = {
@@ -108,10 +108,10 @@ def test_bad_input(image, message):
 
 
 @pytest.mark.parametrize(("shape", "share"), [((600, 2100), 0.4), ((100, 200, 40), 0.1)])
-def test_patches_are_those_of_scipy(shape, share):
+def test_components_are_those_of_scipy(shape, share):
     mask = np.random.default_rng(0).random(shape) < share
     lazy = da.from_array(mask, 150)
-    assert_same(label_patches(lazy), ndimage.label(mask, np.ones((3,) * mask.ndim))[0], lazy.chunks)
+    assert_same(label(lazy), ndimage.label(mask)[0], lazy.chunks)
 
 
 def test_packed_runs_paint_the_same():

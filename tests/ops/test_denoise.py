@@ -3,13 +3,13 @@ import pytest
 from scipy import ndimage
 
 from pulseseg._ops.denoise import (
-    coherent_feeding,
-    coherent_mean,
-    feeding_halo,
+    ball_footprint,
     float_block,
-    median3,
-    window_of,
+    sigma_filter,
+    sigma_filter_halo,
+    sigma_mean,
 )
+from pulseseg._ops.stencils import median3
 
 SHAPES = [(1, 1, 1), (1, 1, 9), (1, 8, 1), (1, 2, 2), (1, 13, 70), (5, 6, 37)]
 
@@ -38,28 +38,28 @@ def test_median_counts_a_masked_neighbour_as_the_centre(shape):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_round_is_the_mean_of_similar_neighbours(shape, neighbours):
     block = random_block(shape, masked=True)
-    window = window_of(shape, (2.0, 1.0, 1.0), neighbours)
+    window = ball_footprint(shape, (2.0, 1.0, 1.0), neighbours)
     frame = np.pad(block, 5, constant_values=np.nan)
     around = np.array(
         [np.roll(frame, offset, (0, 1, 2))[5:-5, 5:-5, 5:-5] for offset in ((0, 0, 0), *window)]
     )
     similar = abs(around - block) <= 4
-    means, ncf = coherent_mean(block, 4, window)
+    means, ncf = sigma_mean(block, 4, window)
     with np.errstate(invalid="ignore"):
         np.testing.assert_allclose(means, around.sum(0, where=similar) / similar.sum(0), atol=1e-5)
     np.testing.assert_allclose(ncf, similar[1:].sum(0) / max(1, len(window)), atol=1e-6)
 
 
 def test_the_window_is_a_ball_in_physical_units():
-    assert len(window_of((1, 9, 9), (1.0, 1.0, 1.0), 8)) == 8
-    assert len(window_of((9, 9, 9), (1.0, 1.0, 1.0), 26)) == 26
-    assert all(plane == 0 for plane, _, _ in window_of((9, 9, 9), (5.0, 1.0, 1.0), 8))
+    assert len(ball_footprint((1, 9, 9), (1.0, 1.0, 1.0), 8)) == 8
+    assert len(ball_footprint((9, 9, 9), (1.0, 1.0, 1.0), 26)) == 26
+    assert all(plane == 0 for plane, _, _ in ball_footprint((9, 9, 9), (5.0, 1.0, 1.0), 8))
 
 
 def test_the_halo_makes_a_part_equal_the_whole():
     block = random_block((1, 60, 90)) / 7
-    window = window_of(block.shape, (1.0, 1.0, 1.0))
-    _, rows, columns = feeding_halo(window, 3)
-    part = coherent_feeding(block[:, 5:, 11:].copy(), 0.5, window, 3, 2.0)
-    whole = coherent_feeding(block, 0.5, window, 3, 2.0)
+    window = ball_footprint(block.shape, (1.0, 1.0, 1.0))
+    _, rows, columns = sigma_filter_halo(window, 3)
+    part = sigma_filter(block[:, 5:, 11:].copy(), 0.5, window, 3, 2.0)
+    whole = sigma_filter(block, 0.5, window, 3, 2.0)
     assert np.array_equal(part[:, rows:, columns:], whole[:, 5 + rows :, 11 + columns :])

@@ -4,7 +4,7 @@ from skimage.measure import label
 from tilings import SmallTiles
 
 from pulseseg._core.tiling import Tiling
-from pulseseg._ops.resample import Cells, box_of
+from pulseseg._ops.resample import Binning, box_of
 
 SHAPE = (9, 20, 23)
 STARTS = (range(0, 9, 2), range(3, 19, 3), range(1, 23, 5))
@@ -31,7 +31,7 @@ def test_the_box_is_the_least_around_the_mask(tiling):
 def test_means_are_those_of_each_cells_pixels(tiling, masked):
     rng = np.random.default_rng(0)
     image, mask = rng.integers(0, 256, (*SHAPE, 2), np.uint8), rng.random(SHAPE) < 0.1
-    cells = Cells(tiling, STARTS)
+    cells = Binning(tiling, STARTS)
     means = cells.means(image, mask if masked else None)
     for cell in np.ndindex(cells.shape):
         box = tuple(
@@ -44,7 +44,7 @@ def test_means_are_those_of_each_cells_pixels(tiling, masked):
 def test_a_slanted_edge_comes_back_to_the_pixel():
     y, x = np.mgrid[:45, :45]
     image = (x > 0.4 * y + 13)[None].astype(np.int32)
-    cells = Cells(Tiling(image.shape), (range(1), range(0, 45, 5), range(0, 45, 5)))
+    cells = Binning(Tiling(image.shape), (range(1), range(0, 45, 5), range(0, 45, 5)))
     found = enlarged(cells, image[:, 2::5, 2::5], np.array([[0], [1]]), image)
     assert np.array_equal(found[:, 2:-2], image[:, 2:-2])
 
@@ -54,6 +54,6 @@ def test_enlarging_keeps_what_is_connected_on_any_tiles():
     starts = tuple(range(0, length, side) for length, side in zip(SHAPE, (2, 3, 5), strict=True))
     labels = label(rng.integers(1, 3, (5, 7, 5)), connectivity=1).astype(np.int32) - 1
     levels, image = rng.random((labels.max() + 1, 1)), rng.random(SHAPE)
-    whole, tiled = (enlarged(Cells(tiling, starts), labels, levels, image) for tiling in TILINGS)
+    whole, tiled = (enlarged(Binning(tiling, starts), labels, levels, image) for tiling in TILINGS)
     assert np.array_equal(whole, tiled)
     assert label(whole + 1, connectivity=1).max() == np.unique(whole).size == len(levels)

@@ -4,7 +4,7 @@ from skimage.measure import label
 
 from pulseseg._foreground import boundary_stats as shores
 from pulseseg._ops.rle import runs_of
-from pulseseg._ops.watershed import absorb_basins, find_basins
+from pulseseg._ops.watershed import absorb_basins, find_basins, watershed
 
 SEEDS = pytest.mark.parametrize("seed", range(15))
 
@@ -67,8 +67,26 @@ def test_competing_waves_match_a_literal_flood(seed, shallow):
                 peak_of = {at: high if peak == low else peak for at, peak in peak_of.items()}
 
     basins = find_basins(heights, tuple(slice(0, length) for length in heights.shape))
-    owners = absorb_basins(basins.passes, basins.peaks, np.ones(basins.peaks.size), shallow, 0)
+    owners = absorb_basins(basins.saddles, basins.peaks, np.ones(basins.peaks.size), shallow, 0)
     expected = np.zeros_like(heights)
     for place, peak in peak_of.items():
         expected[place] = heights[peak]
     assert np.array_equal(basins.peaks[owners[basins.labels]], expected)
+
+
+@SEEDS
+def test_the_watershed_from_markers_is_the_minimum_spanning_forest(seed):
+    rng = np.random.default_rng(seed)
+    elevation = rng.normal(size=random_shape(rng)).astype(np.float32)
+    mask = rng.random(elevation.shape) < 0.85
+    markers = rng.integers(1, 4, mask.shape) * (rng.random(mask.shape) < 0.1)
+    inside = set(map(tuple, np.argwhere(mask)))
+    links = [(a, b) for a in inside for b in face_neighbours(a, mask.shape) if b in inside]
+    links.sort(key=lambda link: sorted((elevation[at] for at in link), reverse=True))
+    trees, expected = np.arange(mask.size).reshape(mask.shape), markers * mask
+    for a, b in links:
+        if not (expected[a] and expected[b]):
+            both = (trees == trees[a]) | (trees == trees[b])
+            trees[both], expected[both] = trees[a], max(expected[a], expected[b])
+    found = watershed(np.where(mask, elevation, np.float32(np.nan)), markers)
+    assert np.array_equal(found, expected)

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from skimage import data
 
-from pulseseg._ops.union_find import linked_sets
-from pulseseg._regions.merge import lock_waves
-from pulseseg._regions.superpixels import fire_waves
+from pulseseg._ops.union_find import connected_components
+from pulseseg._regions.merge import merge_regions
+from pulseseg._regions.superpixels import find_superpixels
 
 
 @pytest.fixture(scope="module")
 def waves():
     shares = np.moveaxis(data.astronaut()[20:120, 150:270], -1, 0)[:, None] / np.float32(255)
-    return fire_waves(np.ascontiguousarray(shares), 0.04, (1.0, 1.0, 1.0), 256**2)[1]
+    return find_superpixels(np.ascontiguousarray(shares), 0.04, (1.0, 1.0, 1.0), 256**2)[1]
 
 
 def documented_resistance(waves, small, large, along):
@@ -35,8 +35,8 @@ def documented_resistance(waves, small, large, along):
 
 
 def test_each_wave_picks_the_larger_neighbour_that_resists_least(waves):
-    _, guests, hosts = next(lock_waves(waves, 0, 1.0))
-    waves, _ = waves.locked(guests, hosts)
+    _, sources, targets = next(merge_regions(waves, 0, 1.0))
+    waves, _ = waves.locked(sources, targets)
     expected = np.full(len(waves.sums), np.inf)
     for ends, along in zip(waves.borders.ends, waves.borders.sums, strict=True):
         large, small = sorted(ends, key=lambda wave: -waves.sums[wave, 0])
@@ -46,10 +46,10 @@ def test_each_wave_picks_the_larger_neighbour_that_resists_least(waves):
 
 @pytest.mark.parametrize("min_size", [0, 16, 300])
 def test_each_pair_leaves_one_wave_fewer_and_the_small_go_first(waves, min_size):
-    rounds = lock_waves(waves, min_size, 1e-9)
-    couplings, guests, hosts = map(np.concatenate, zip(*rounds, strict=True))
+    rounds = merge_regions(waves, min_size, 1e-9)
+    couplings, sources, targets = map(np.concatenate, zip(*rounds, strict=True))
     assert (np.diff(couplings) >= 0).all()
-    assert guests.size == len(waves.sums) - 1
-    assert linked_sets(len(waves.sums), guests, hosts)[1] == 1
+    assert sources.size == len(waves.sums) - 1
+    assert connected_components(len(waves.sums), sources, targets)[1] == 1
     first = couplings == 0
-    assert waves.locked(guests[first], hosts[first])[0].sums[:, 0].min() >= min_size
+    assert waves.locked(sources[first], targets[first])[0].sums[:, 0].min() >= min_size

@@ -24,7 +24,7 @@ from pulseseg._foreground.pieces import Pieces, find_pieces
 from pulseseg._foreground.preprocess import Feeding
 from pulseseg._foreground.threshold_surface import EdgeStrength, Field, Network
 from pulseseg._ops.rle import Runs, neighbouring_tiles, paint_runs
-from pulseseg._ops.union_find import linked_sets
+from pulseseg._ops.union_find import connected_components
 
 _LEAST_MEAN_STRENGTH = 0.87  # of the firing strength
 # An outline is judged as if it had this many scales more of no strength: short ones prove less.
@@ -98,7 +98,7 @@ def find_waves(
     piece_states = np.concatenate([part.states for part in parts])
     ones, others = _meetings(tiles, parts, offsets)
     alike = piece_states[ones] == piece_states[others]
-    waves, count = linked_sets(piece_states.size, ones[alike], others[alike])
+    waves, count = connected_components(piece_states.size, ones[alike], others[alike])
     sums = _totals(waves, count, np.vstack([part.sums for part in parts]).T)
     states = np.empty(count, np.uint8)
     states[waves] = piece_states
@@ -110,7 +110,7 @@ def find_waves(
     solid = captured | (states == FIRED)
     ones, others = waves[ones], waves[others]
     both = solid[ones] & solid[others]
-    bodies, count = linked_sets(count, ones[both], others[both])
+    bodies, count = connected_components(count, ones[both], others[both])
     sums = _totals(bodies, count, sums * solid)
 
     area, shore = sums[AREA], sums[SHORE]

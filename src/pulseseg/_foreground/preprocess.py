@@ -12,7 +12,7 @@ from pulseseg._core.inputs import Scene
 from pulseseg._core.tiling import GRAIN
 from pulseseg._foreground.estimate import Survey
 from pulseseg._foreground.repair import repaired, standardised
-from pulseseg._ops.denoise import coherent_mean, reach_of, window_of
+from pulseseg._ops.denoise import ball_footprint, footprint_reach, sigma_mean
 from pulseseg._ops.filters import blur, gaussian_reach
 
 _LEAST_SCALE = 3.0  # windows must span a few cells, however thin the strokes
@@ -48,7 +48,7 @@ class Feeding:
         noise = survey.noise / survey.contrast
         self._rounds = _ROUNDS if epsilon is not None or noise > _NOISY else 0
         self.epsilon = _EPSILON_PER_NOISE * survey.noise if epsilon is None else epsilon
-        self._window = window_of((2 - flat, 2, 2), self.spacing, _NEIGHBOURS)
+        self._window = ball_footprint((2 - flat, 2, 2), self.spacing, _NEIGHBOURS)
         for_objects = min(_SIGMA_PER_SCALE * survey.scale, survey.blur)
         self.clean_sigma = math.hypot(_GRID_SIGMA * self.resolved, for_objects)
         self.sigma = min(math.hypot(self.clean_sigma, _SIGMA_PER_NOISE * noise), _MOST_SIGMA)
@@ -70,7 +70,7 @@ class Feeding:
     def halo(self, cells: Sequence[float]) -> list[int]:
         """The halo for work that looks so many cells further than `feed`: whole pairs of cells."""
         halos = []
-        sigmas, window = self.in_pixels(self.sigma), reach_of(self._window)
+        sigmas, window = self.in_pixels(self.sigma), footprint_reach(self._window)
         for axis, side in enumerate(self.cell):
             fed = 3 + self._rounds * window[axis] + gaussian_reach(sigmas[axis])
             pairs = math.ceil((cells[axis] + fed / side) / 2)
@@ -84,5 +84,5 @@ class Feeding:
         unit = survey.contrast if survey.bright else -survey.contrast
         block = repaired(standardised(image, mask, survey.ground, unit), survey.peppered, self.cell)
         for _ in range(self._rounds):
-            block, _ = coherent_mean(block, self.epsilon / survey.contrast, self._window)
+            block, _ = sigma_mean(block, self.epsilon / survey.contrast, self._window)
         return blur(block, self.in_pixels(self.sigma))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pulseseg._core.jit import inline, lean_kernel
-from pulseseg._ops.denoise import median3
+from pulseseg._ops.stencils import median3
 
 
 @inline

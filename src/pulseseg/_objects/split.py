@@ -12,7 +12,7 @@ from pulseseg._foreground.edges import interpolated, sense
 from pulseseg._foreground.preprocess import Feeding
 from pulseseg._ops.filters import blur, dilate, erode, gaussian_reach, squared_depths
 from pulseseg._ops.rle import Runs, neighbouring_tiles, paint_runs, runs_of
-from pulseseg._ops.watershed import PASS, absorb_basins, find_basins
+from pulseseg._ops.watershed import SADDLE, absorb_basins, find_basins
 
 # Lengths, in radii of a typical object.
 _DEEPEST = 1.3
@@ -84,7 +84,7 @@ def _compete(
         (axis, end): (basins.labels.take(end, axis).ravel(), heights.take(end, axis).ravel())
         for axis, end in tile.seams(shape)
     }
-    return _Part(firsts, basins.peaks, runs.areas(basins.peaks.size), basins.passes, faces), runs
+    return _Part(firsts, basins.peaks, runs.areas(basins.peaks.size), basins.saddles, faces), runs
 
 
 def _all_passes(tiles: list[Tile], parts: tuple[_Part, ...], offsets: np.ndarray) -> np.ndarray:
@@ -95,7 +95,7 @@ def _all_passes(tiles: list[Tile], parts: tuple[_Part, ...], offsets: np.ndarray
     for before, after, axis in neighbouring_tiles(tiles):
         (ones, near), (others, far) = parts[before].faces[axis, -1], parts[after].faces[axis, 0]
         both = np.flatnonzero((ones > 0) & (others > 0))
-        seam = np.empty(both.size, PASS)
+        seam = np.empty(both.size, SADDLE)
         seam["one"], seam["other"] = ones[both] + offsets[before], others[both] + offsets[after]
         seam["low"], seam["high"] = np.minimum(near, far)[both], np.maximum(near, far)[both]
         passes.append(seam)

@@ -1,18 +1,18 @@
-"""Coherent feeding: take out noise by averaging each pixel with the neighbours that are like it.
+"""Lee's sigma filter: average each pixel with the neighbours that are like it.
 
 Blocks are (plane, row, column) of float32. NaN marks a pixel outside the mask: it stays NaN and
 is nobody's neighbour. Each pixel's arithmetic is the same wherever a tile begins.
 """
 
-from collections.abc import Sequence
 from functools import cache
 from itertools import product
 
 import numpy as np
 
 from pulseseg._core.jit import inline, kernel
+from pulseseg._ops.stencils import framed, median3
 
-Window = tuple[tuple[int, ...], ...]  # the (plane, row, column) offsets of a pixel's neighbours
+Footprint = tuple[tuple[int, ...], ...]  # the (plane, row, column) offsets of a pixel's neighbours
 
 _GROUP = 8  # neighbours summed in registers in one pass over a row
 
@@ -25,7 +25,9 @@ def float_block(block: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray
 
 
 @cache
-def window_of(shape: tuple[int, ...], spacing: tuple[float, ...], neighbours: int = 48) -> Window:
+def ball_footprint(
+    shape: tuple[int, ...], spacing: tuple[float, ...], neighbours: int = 48
+) -> Footprint:
     """The ball that holds at least so many neighbours, in an image of this shape and spacing."""
     spans = [range(-5, 6) if length > 1 else range(1) for length in shape]
     offsets = np.array([*product(*spans)])
@@ -35,69 +37,15 @@ def window_of(shape: tuple[int, ...], spacing: tuple[float, ...], neighbours: in
 
 
 @cache
-def reach_of(window: Window) -> tuple[int, ...]:
-    """The halo, along each axis, that one round over this window needs."""
-    return tuple(max((offset[axis] for offset in window), default=0) for axis in range(3))
+def footprint_reach(footprint: Footprint) -> tuple[int, ...]:
+    """The halo, along each axis, that one round over this footprint needs."""
+    return tuple(max((offset[axis] for offset in footprint), default=0) for axis in range(3))
 
 
-def feeding_halo(window: Window, rounds: int) -> tuple[int, ...]:
-    """The halo that `coherent_feeding` needs."""
-    planes, rows, columns = (rounds * reach for reach in reach_of(window))
+def sigma_filter_halo(footprint: Footprint, rounds: int) -> tuple[int, ...]:
+    """The halo that `sigma_filter` needs."""
+    planes, rows, columns = (rounds * reach for reach in footprint_reach(footprint))
     return planes, rows + 1, columns + 1
-
-
-def framed(block: np.ndarray, reach: Sequence[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The block inside a border of NaN, flat; where each row starts; and each axis's stride."""
-    frame = np.full(np.add(block.shape, np.multiply(reach, 2)), np.nan, np.float32)
-    frame[tuple(slice(r, r + length) for r, length in zip(reach, block.shape, strict=True))] = block
-    strides = np.array(frame.strides) // frame.itemsize
-    planes, rows = (np.arange(block.shape[axis]) * strides[axis] for axis in range(2))
-    return frame.ravel(), np.add.outer(planes + strides @ reach, rows).ravel(), strides
-
-
-@inline
-def _sorted3(a: float, b: float, c: float) -> tuple[float, float, float]:
-    low, high = min(a, b), max(a, b)
-    return min(low, c), max(low, min(high, c)), max(high, c)
-
-
-@inline
-def _column(a: float, b: float, c: float, centre: float) -> tuple[float, float, float]:
-    return _sorted3(a if a == a else centre, b if b == b else centre, c if c == c else centre)
-
-
-@inline
-def _median9(
-    above: np.ndarray, row: np.ndarray, below: np.ndarray, left: int, x: int, right: int
-) -> float:
-    centre = row[x]
-    low0, middle0, high0 = _column(above[left], row[left], below[left], centre)
-    low1, middle1, high1 = _column(above[x], centre, below[x], centre)
-    low2, middle2, high2 = _column(above[right], row[right], below[right], centre)
-    middle = _sorted3(middle0, middle1, middle2)[1]
-    median = _sorted3(max(low0, low1, low2), middle, min(high0, high1, high2))[1]
-    return median if centre == centre else centre
-
-
-@kernel
-def _median(block: np.ndarray, out: np.ndarray) -> None:
-    planes, rows, columns = block.shape
-    last = columns - 1
-    for z in range(planes):
-        for y in range(rows):
-            above, row, below = block[z, max(y - 1, 0)], block[z, y], block[z, min(y + 1, rows - 1)]
-            medians = out[z, y]
-            for x in range(columns - 2):
-                medians[x + 1] = _median9(above, row, below, x, x + 1, x + 2)
-            for x in range(0, columns, max(last, 1)):
-                medians[x] = _median9(above, row, below, max(x - 1, 0), x, min(x + 1, last))
-
-
-def median3(block: np.ndarray) -> np.ndarray:
-    """The 3×3 median of each plane. Edges repeat; a masked neighbour counts as the centre."""
-    out = np.empty_like(block)
-    _median(block, out)
-    return out
 
 
 @inline
@@ -115,11 +63,11 @@ def _round(
     neighbours: np.float32,
     epsilon: float,
     means: np.ndarray,
-    ncf: np.ndarray,
+    fractions: np.ndarray,
 ) -> None:
     columns = means.shape[1]
     for row in range(starts.size):
-        start, totals, counts = starts[row], means[row], ncf[row]
+        start, totals, counts = starts[row], means[row], fractions[row]
         centres = frame[start:]
         for x in range(columns):
             totals[x] = 0
@@ -145,32 +93,32 @@ def _round(
             counts[x] = count / neighbours if neighbours else count
 
 
-def coherent_mean(
-    block: np.ndarray, epsilon: float, window: Window
+def sigma_mean(
+    block: np.ndarray, epsilon: float, footprint: Footprint
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One round: the mean of each pixel and its neighbours within ε, and their share (the NCF).
+    """One round: the mean of each pixel and its neighbours within ε, and the fraction of such.
 
     Neighbours beyond the block or outside the mask are not similar.
     """
-    frame, starts, strides = framed(block, reach_of(window))
+    frame, starts, strides = framed(block, footprint_reach(footprint))
     # The last group is filled with the centre itself, which the kernel does not count.
-    groups = np.zeros((-(-len(window) // _GROUP), _GROUP), np.int64)
-    groups.flat[: len(window)] = np.reshape(window, (-1, 3)) @ strides
-    means, ncf = np.empty((2, starts.size, block.shape[2]), np.float32)
-    neighbours = np.float32(len(window))
-    _round(frame, starts, groups, neighbours, np.float32(epsilon), means, ncf)
-    return means.reshape(block.shape), ncf.reshape(block.shape)
+    groups = np.zeros((-(-len(footprint) // _GROUP), _GROUP), np.int64)
+    groups.flat[: len(footprint)] = np.reshape(footprint, (-1, 3)) @ strides
+    means, fractions = np.empty((2, starts.size, block.shape[2]), np.float32)
+    neighbours = np.float32(len(footprint))
+    _round(frame, starts, groups, neighbours, np.float32(epsilon), means, fractions)
+    return means.reshape(block.shape), fractions.reshape(block.shape)
 
 
-def coherent_feeding(
-    block: np.ndarray, epsilon: float, window: Window, rounds: int, far: float
+def sigma_filter(
+    block: np.ndarray, epsilon: float, footprint: Footprint, rounds: int, far: float
 ) -> np.ndarray:
-    """Rounds of `coherent_mean` from the 3×3 median.
+    """Rounds of `sigma_mean` from the 3×3 median.
 
     What stands `far` out from its median is no noise but a corner or a thin wall, and stays.
     """
-    feeding = median3(block)
-    np.copyto(feeding, block, where=abs(block - feeding) > far)
+    smooth = median3(block)
+    np.copyto(smooth, block, where=abs(block - smooth) > far)
     for _ in range(rounds):
-        feeding, _ = coherent_mean(feeding, epsilon, window)
-    return feeding
+        smooth, _ = sigma_mean(smooth, epsilon, footprint)
+    return smooth

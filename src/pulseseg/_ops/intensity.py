@@ -61,7 +61,7 @@ def _sample(
     return values.astype(np.float64).ravel(), residuals.ravel()
 
 
-def survey_levels(tiling: Tiling, image: Any, mask: Any = None) -> Levels:
+def estimate_levels(tiling: Tiling, image: Any, mask: Any = None) -> Levels:
     """Estimate the range and the deviation of white noise, inside the mask."""
     axes = max(1, sum(length > 1 for length in tiling.shape))
     # An odd stride does not lock on to JPEG blocks or a sensor's colour pattern.

@@ -1,7 +1,4 @@
-"""The connected patches of a class image and their borders, found on tiles and joined across them.
-
-Classes are whole numbers; a negative one is outside the mask. Pixels connect through faces.
-"""
+"""Connected components, found on tiles and joined across them. Pixels connect through faces."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -10,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from pulseseg._core.jit import lean_kernel
-from pulseseg._core.tiling import Tile, Tiling
-from pulseseg._ops.rag import Borders
-from pulseseg._ops.rle import Runs, neighbouring_tiles, paint_runs, runs_of
-from pulseseg._ops.union_find import linked_sets
+from pulseseg._core.tiling import Tile, Tiling, tiling_of
+from pulseseg._ops.rag import RegionGraph
+from pulseseg._ops.rle import Runs, runs_of
+from pulseseg._ops.stitch import Stitching, tile_pieces
+from pulseseg._ops.union_find import connected_components
 
 
 @lean_kernel
@@ -43,97 +41,76 @@ def _list_contacts(
     return count
 
 
-@dataclass(frozen=True)
-class _Part:
-    """One tile's pieces of patches, and of what lies outside the mask."""
-
-    classes: np.ndarray
-    sizes: np.ndarray
-    firsts: np.ndarray  # flat indices in the whole image
-    borders: Borders
-    faces: dict[tuple[int, int], Runs]  # the pieces on each of `Tile.seams`
-
-
-def _describe(shape: tuple[int, ...], tile: Tile, classes: np.ndarray) -> tuple[_Part, Runs]:
-    runs = runs_of(classes)
-    pieces, count = runs.connected()
-    first_runs = np.empty(count, np.intp)
-    first_runs[pieces.values[::-1]] = np.arange(runs.values.size)[::-1]
-    places = np.unravel_index(runs.starts[first_runs], classes.shape)
-    places = tuple(place + span.start for place, span in zip(places, tile.core, strict=True))
-
-    room = 5 * runs.values.size  # along a row, and at most twice as many along each other axis
+def _contacts(pieces: Runs, count: int) -> RegionGraph:
+    room = 5 * pieces.values.size  # along a row, and at most twice as many along each other axis
     ends, lengths = np.empty((room, 2), np.int32), np.empty((room, 1))
-    listed = _list_contacts(pieces.starts, pieces.values, classes.shape, ends, lengths)
-    borders = Borders(ends[:listed], lengths[:listed]).between(np.arange(count), count)
-    faces = {}
-    if seams := tile.seams(shape):
-        painted = pieces.paint()
-        faces = {(axis, end): runs_of(painted.take(end, axis)[None]) for axis, end in seams}
-    firsts = np.ravel_multi_index(places, shape)
-    return _Part(runs.values[first_runs], pieces.areas(count), firsts, borders, faces), pieces
+    listed = _list_contacts(pieces.starts, pieces.values, pieces.shape, ends, lengths)
+    return RegionGraph(ends[:listed], lengths[:listed]).contract(np.arange(count), count)
 
 
-def _all_borders(tiles: list[Tile], parts: tuple[_Part, ...], offsets: np.ndarray) -> Borders:
-    """Where any two pieces touch, within tiles and across their seams."""
-    ends = [part.borders.ends + offset for part, offset in zip(parts, offsets, strict=False)]
-    lengths = [part.borders.sums for part in parts]
-    for before, after, axis in neighbouring_tiles(tiles):
-        faces = parts[before].faces[axis, -1], parts[after].faces[axis, 0]
-        cuts = np.union1d(faces[0].starts, faces[1].starts)
-        pairs = [face.values[face.starts.searchsorted(cuts[:-1], "right") - 1] for face in faces]
-        ends.append(np.column_stack(pairs) + offsets[[before, after]])
-        lengths.append(np.diff(cuts)[:, None])
-    return Borders(np.vstack(ends), np.vstack(lengths))
+def _label_tile(shape: tuple[int, ...], with_graph: bool, tile: Tile, block: np.ndarray) -> tuple:
+    """The tile's pieces, their runs and their values; and if wanted, their sizes and contacts."""
+    runs = runs_of(block)
+    pieces, count = runs.connected()
+    values = np.empty(count, np.int32)
+    values[pieces.values] = runs.values
+    more = (pieces.areas(count), _contacts(pieces, count)) if with_graph else ()
+    return tile_pieces(shape, tile, pieces, count), pieces, values, *more
+
+
+def _join(
+    stitching: Stitching, graph: RegionGraph, values: np.ndarray, kept: np.ndarray
+) -> np.ndarray:
+    """Each piece's component, from 0 in scan order; -1 if it is not kept."""
+    ones, others = values[graph.ends.T]
+    sets, count = connected_components(values.size, *graph.ends[ones == others].T)
+    return stitching.in_scan_order(sets, np.bincount(sets, kept, count) > 0)
+
+
+def label(image: Any, tiling: Tiling | None = None) -> Any:
+    """Number the connected parts of a 2-D or 3-D mask or label image from 1, in scan order.
+
+    Zero stays 0, and neighbours of different values stay apart. A lazy image gives a lazy result.
+    """
+    volume = image if image.ndim == 3 else image[np.newaxis]
+    tiling = tiling or tiling_of(image, volume.shape)
+    tiles = tiling.cut()
+    with tiling.lightly():
+        parts = tiling.gather(partial(_label_tile, tiling.shape, False), tiles, volume)
+    pieces, runs, each = zip(*parts, strict=True)
+    stitching, values = Stitching(tiling, tiles, pieces, runs), np.concatenate(each)
+    labels = stitching.paint(_join(stitching, stitching.graph(), values, values != 0) + 1)
+    return labels if image.ndim == 3 else labels[0]
 
 
 @dataclass(frozen=True)
-class Patches:
+class Components:
     """Connected sets of pixels of one class, numbered from 0 in scan order."""
 
     classes: np.ndarray
     sizes: np.ndarray
-    borders: Borders
-    _tiling: Tiling
-    _runs: tuple[Runs, ...]
-    _of_pieces: list[np.ndarray]  # for each tile, its pieces' patches; -1 outside the mask
+    graph: RegionGraph
+    _stitching: Stitching
+    _of_pieces: np.ndarray  # -1 outside the mask
 
     def paint(self, values: np.ndarray) -> Any:
-        """The int32 image with each patch's value, and 0 outside the mask."""
-        table = np.append(values, 0).astype(np.int32)
-        tables = [table[patches] for patches in self._of_pieces]
-        return paint_runs(self._tiling, self._tiling.cut(), self._runs, tables)
+        """The int32 image with each component's value, and 0 outside the mask."""
+        return self._stitching.paint(np.append(values, 0).astype(np.int32)[self._of_pieces])
 
 
-def find_patches(tiling: Tiling, classes: Any) -> Patches:
-    """The patches of a (plane, row, column) class image. They do not depend on the tiles."""
+def find_components(tiling: Tiling, classes: Any) -> Components:
+    """The components of a (plane, row, column) class image. Negative classes are masked out."""
     tiles = tiling.cut()
-    parts, runs = zip(*tiling.gather(partial(_describe, tiling.shape), tiles, classes), strict=True)
-    offsets = np.cumsum([0, *(part.sizes.size for part in parts)], dtype=np.int32)
-    kinds, sizes, firsts = (
-        np.concatenate([getattr(part, name) for part in parts])
-        for name in ("classes", "sizes", "firsts")
-    )
-    borders = _all_borders(tiles, parts, offsets)
-    ones, others = kinds[borders.ends.T]
-    sets, count = linked_sets(kinds.size, *borders.ends[ones == others].T)
-
-    set_kinds, set_firsts = np.empty(count, np.int32), np.full(count, np.iinfo(np.int64).max)
-    set_kinds[sets] = kinds
-    np.minimum.at(set_firsts, sets, firsts)
-    order = np.flatnonzero(set_kinds >= 0)
-    order = order[np.argsort(set_firsts[order])]
-    numbers = np.full(count, -1, np.int32)
-    numbers[order] = np.arange(order.size)
-    patches = numbers[sets]
-    if order.size < count:
-        inside = np.minimum(ones, others) >= 0
-        borders = Borders(borders.ends[inside], borders.sums[inside])
-    return Patches(
-        set_kinds[order],
-        np.bincount(sets, sizes, count)[order].astype(np.int64),
-        borders.between(patches, order.size),
-        tiling,
-        runs,
-        np.split(patches, offsets[1:-1]),
-    )
+    parts = tiling.gather(partial(_label_tile, tiling.shape, True), tiles, classes)
+    pieces, runs, each, areas, contacts = zip(*parts, strict=True)
+    stitching, values = Stitching(tiling, tiles, pieces, runs), np.concatenate(each)
+    graph, inside = stitching.graph(contacts), values >= 0
+    numbers = _join(stitching, graph, values, inside)
+    count = int(numbers.max()) + 1
+    kinds = np.empty(count, np.int32)
+    kinds[numbers[inside]] = values[inside]
+    sizes = np.bincount(numbers[inside], np.concatenate(areas)[inside], count).astype(np.int64)
+    if not inside.all():
+        kept = inside[graph.ends].all(axis=1)
+        graph = RegionGraph(graph.ends[kept], graph.sums[kept])
+    return Components(kinds, sizes, graph.contract(numbers, count), stitching, numbers)

@@ -82,7 +82,7 @@ def _stretch(
 
 
 @dataclass(frozen=True)
-class Cells:
+class Binning:
     """A grid over a box of the image. Each range steps from one cell's first pixel to the next."""
 
     tiling: Tiling

@@ -70,6 +70,21 @@ class Runs:
         pairs = np.empty((self.values.size, 2), np.int32)
         return pairs[: _pair_firsts(self.starts, self.values, self.shape[2], pairs)]
 
+    def face(self, axis: int, layer: int) -> Runs:
+        """The first (0) or last (-1) layer across an axis, as one row."""
+        size, columns = self.starts[-1], self.shape[2]
+        if axis == 2:
+            firsts = self.starts.searchsorted(np.arange(0, size + 1, columns))
+            row = self.values[firsts[1:] - 1 if layer else firsts[:-1]]
+            return runs_of(row[None, None])
+        rows = np.arange(size // columns).reshape(self.shape[:2]).take(layer, axis)
+        firsts, stops = self.starts.searchsorted([rows * columns, (rows + 1) * columns])
+        counts = stops - firsts
+        chosen = np.arange(counts.sum()) + np.repeat(stops - counts.cumsum(), counts)
+        starts = self.starts[chosen] - np.repeat((rows - np.arange(rows.size)) * columns, counts)
+        length = rows.size * columns
+        return Runs((1, 1, length), np.append(starts, length), self.values[chosen])
+
     def areas(self, count: int) -> np.ndarray:
         """The pixels that hold each value below `count`."""
         return np.bincount(self.values, self.starts[1:] - self.starts[:-1], count)

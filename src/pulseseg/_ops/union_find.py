@@ -6,7 +6,7 @@ from pulseseg._core.jit import inline, kernel
 
 
 @inline
-def root_of(parent: np.ndarray, node: int) -> int:
+def find(parent: np.ndarray, node: int) -> int:
     while parent[node] != node:
         parent[node] = parent[parent[node]]
         node = parent[node]
@@ -15,7 +15,7 @@ def root_of(parent: np.ndarray, node: int) -> int:
 
 @inline
 def unite(parent: np.ndarray, one: int, other: int) -> None:
-    one, other = root_of(parent, one), root_of(parent, other)
+    one, other = find(parent, one), find(parent, other)
     parent[max(one, other)] = min(one, other)
 
 
@@ -39,7 +39,9 @@ def _join(parent: np.ndarray, ones: np.ndarray, others: np.ndarray) -> int:
     return number_sets(parent)
 
 
-def linked_sets(nodes: int, ones: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, int]:
+def connected_components(
+    nodes: int, ones: np.ndarray, others: np.ndarray
+) -> tuple[np.ndarray, int]:
     """Each node's set number once `ones[k]` is linked to `others[k]`, and the number of sets."""
     sets = np.arange(nodes, dtype=np.int32)
     ones, others = (np.ascontiguousarray(ends, np.int32) for ends in (ones, others))

@@ -1,84 +1,204 @@
-"""Waves that start at the peaks of a height map and compete for the pixels below."""
+"""The watershed: each pixel follows a lower face neighbour, and those with none start basins.
 
+Blocks are (plane, row, column) of float32, with NaN outside the mask. On level ground the earlier
+pixel in scan order counts as the lower.
+"""
+
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from pulseseg._core.jit import lean_kernel
-from pulseseg._core.tiling import Box
-from pulseseg._ops.union_find import root_of
+from pulseseg._core.tiling import Box, within
+from pulseseg._ops.rle import runs_of
+from pulseseg._ops.stencils import face_reach, framed
+from pulseseg._ops.union_find import find
 
 # Where two basins meet: the basins, and the heights of the lower and the upper pixel.
-PASS = np.dtype([("one", "i4"), ("other", "i4"), ("low", "f4"), ("high", "f4")])
+SADDLE = np.dtype([("one", "i4"), ("other", "i4"), ("low", "f4"), ("high", "f4")])
 
 
 @lean_kernel
-def _climb(
-    heights: np.ndarray, land: np.ndarray, steps: np.ndarray, basins: np.ndarray, found: np.ndarray
-) -> int:
-    """Number the basins from 1 in scan order, and note each one's first pixel and its peak."""
-    # Until it has a number, a pixel holds minus the index of the neighbour that captures it.
-    for at in land:
-        best, top = at, heights[at]
-        for step in steps:
-            height = heights[np.uint64(at + step)]
-            # On level ground the earlier pixel counts as the higher.
-            if height > top or (height == top and at + step < best):
-                best, top = at + step, height
-        # A pixel captured from beyond the block stands for its captor here.
-        basins[at] = -best if basins[best] else -at
-    count = 0
-    for at in land:
-        end = at
-        while basins[end] < 0 and basins[end] != -end:
-            end = -basins[end]
-        if basins[end] < 0:
-            count += 1
-            basins[end], found[count, 0], found[count, 1] = count, at, end
-        while basins[at] < 0:
-            basins[at], at = basins[end], -basins[at]
-    return count
-
-
-@lean_kernel
-def _find_passes(
-    heights: np.ndarray,
-    land: np.ndarray,
+def _follow(
+    elevation: np.ndarray,
+    guide: np.ndarray,
+    starts: np.ndarray,
     steps: np.ndarray,
-    basins: np.ndarray,
-    latest: np.ndarray,
-    passes: np.ndarray,
+    limits: np.ndarray,
+    scratch: np.ndarray,
+    moves: np.ndarray,
+) -> None:
+    columns = moves.shape[1]
+    costs, least = scratch[0], scratch[1]
+    for row in range(starts.size):
+        start, chosen = starts[row], moves[row]
+        for x in range(columns):
+            least[x], chosen[x] = np.inf, 0
+        for step in range(len(steps)):
+            other, move, limit = start + steps[step, 0], np.int32(steps[step, 1]), limits[step]
+            own, theirs, unguided = elevation[start:], elevation[other:], len(guide) == 0
+            for x in range(columns):
+                lower = (theirs[x] < own[x]) | ((theirs[x] == own[x]) & (move < 0))
+                cost = theirs[x] if unguided else np.float32(0)
+                costs[x] = cost if lower else np.float32(np.inf)
+            for channel in range(len(guide)):
+                own, theirs = guide[channel, start:], guide[channel, other:]
+                for x in range(columns):
+                    costs[x] += abs(own[x] - theirs[x])
+            for x in range(columns):
+                better = (costs[x] < least[x]) & (costs[x] <= limit)
+                chosen[x] = move if better else chosen[x]
+                least[x] = costs[x] if better else least[x]
+
+
+def _descent(
+    elevation: np.ndarray, guide: Sequence[np.ndarray] = (), limits: np.ndarray | None = None
+) -> np.ndarray:
+    """For each pixel, the flat offset of the neighbour that it follows; 0 if there is none."""
+    reach = face_reach(elevation.shape)
+    frame, starts, strides = framed(elevation, reach)
+    axes = np.flatnonzero(reach)
+    steps = np.column_stack([strides, [elevation[0].size, elevation.shape[2], 1]])[axes]
+    bounds = np.full(axes.size, np.inf) if limits is None else limits[axes]
+    channels = np.empty((len(guide), frame.size), np.float32)
+    for out, channel in zip(channels, guide, strict=True):
+        out[:] = framed(channel, reach)[0]
+    moves = np.empty((starts.size, elevation.shape[2]), np.int32)
+    _follow(
+        frame,
+        channels,
+        starts,
+        np.vstack([-steps, steps]),
+        np.tile(bounds, 2).astype(np.float32),
+        np.empty((2, elevation.shape[2]), np.float32),
+        moves,
+    )
+    return moves.reshape(elevation.shape)
+
+
+@lean_kernel
+def _trace(sources: np.ndarray) -> None:
+    """Turn each pixel's move into the pixel where its path ends, by doubling the moves."""
+    for at in range(sources.size):
+        sources[at] += at
+    moved = True
+    while moved:
+        moved = False
+        for at in range(sources.size):
+            before = sources[at]
+            sources[at] = sources[np.uint32(sources[np.uint32(before)])]
+            moved |= sources[at] != before
+
+
+def _drained(moves: np.ndarray, inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's basin, from 0, or -1 outside; and each basin's end. Overwrites the moves."""
+    ends = np.flatnonzero((moves == 0) & inside)
+    numbers = np.full(moves.size, -1, np.int32)
+    numbers[ends] = np.arange(ends.size)
+    _trace(moves.reshape(-1))
+    return numbers.take(moves), ends
+
+
+def catchment_basins(
+    elevation: np.ndarray, guide: Sequence[np.ndarray] = (), limits: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's basin, from 0, or -1 outside the mask; and each one's minimum as a flat index.
+
+    A pixel follows its lowest neighbour. With the channels of a `guide` it follows the lower
+    neighbour that is most like it there, if their difference is within the axis's limit.
+    """
+    return _drained(_descent(elevation, guide, limits), elevation == elevation)
+
+
+@lean_kernel
+def _list_saddles(
+    heights: np.ndarray, basins: np.ndarray, latest: np.ndarray, saddles: np.ndarray
 ) -> int:
-    count = 0
-    for at in land:
-        for step in steps:
-            near = np.uint64(at + step)
-            if basins[near] == 0 or basins[near] == basins[at]:
-                continue
-            one, other = min(basins[at], basins[near]), max(basins[at], basins[near])
-            low, high = min(heights[at], heights[near]), max(heights[at], heights[near])
-            # Most meetings repeat a basin's latest one; only the highest of them is kept.
-            slot = latest[other]
-            if slot < 0 or passes[slot].one != one:
-                slot = latest[other] = count
-                count += 1
-            elif (low, high) <= (passes[slot].low, passes[slot].high):
-                continue
-            kept = passes[slot]
-            kept.one, kept.other, kept.low, kept.high = one, other, low, high
+    planes, rows, columns = basins.shape
+    flat, tops, count = basins.reshape(-1), heights.reshape(-1), 0
+    for z in range(planes):
+        for y in range(rows):
+            for x in range(columns):
+                at = np.uint64((z * rows + y) * columns + x)
+                if flat[at] < 0:
+                    continue
+                for step in (
+                    rows * columns * (z + 1 < planes),
+                    columns * (y + 1 < rows),
+                    np.int64(x + 1 < columns),
+                ):
+                    near = at + np.uint64(step)
+                    if flat[near] == flat[at] or flat[near] < 0:
+                        continue
+                    one, other = min(flat[at], flat[near]), max(flat[at], flat[near])
+                    low, high = min(tops[at], tops[near]), max(tops[at], tops[near])
+                    # Most meetings repeat a basin's latest one; only the highest of them is kept.
+                    slot = latest[other]
+                    if slot < 0 or saddles[slot].one != one:
+                        slot = latest[other] = count
+                        count += 1
+                    elif (low, high) <= (saddles[slot].low, saddles[slot].high):
+                        continue
+                    kept = saddles[slot]
+                    kept.one, kept.other, kept.low, kept.high = one, other, low, high
     return count
-
-
-def highest_first(passes: np.ndarray) -> np.ndarray:
-    """The highest pass between each pair of basins, from the top down."""
-    # The bits of positive floats sort as the floats do.
-    passes = passes[np.argsort(-_as_key(passes["low"], passes["high"]), kind="stable")]
-    firsts = np.unique(_as_key(passes["one"], passes["other"]), return_index=True)[1]
-    return passes[np.sort(firsts)]
 
 
 def _as_key(major: np.ndarray, minor: np.ndarray) -> np.ndarray:
-    return major.view(np.int32).astype(np.int64) << 32 | minor.view(np.int32)
+    return major.astype(np.int64) << 32 | minor.view(np.uint32) ^ np.uint32(2**31)
+
+
+def _ordered_bits(values: np.ndarray) -> np.ndarray:
+    """int32s that sort as these float32s do."""
+    bits = values.view(np.int32)
+    return bits ^ (bits >> 31 & 0x7FFFFFFF)
+
+
+def highest_first(saddles: np.ndarray) -> np.ndarray:
+    """The highest saddle between each pair of basins, from the top down."""
+    keys = _as_key(_ordered_bits(saddles["low"]), _ordered_bits(saddles["high"]))
+    saddles = saddles[np.argsort(-keys, kind="stable")]
+    firsts = np.unique(_as_key(saddles["one"], saddles["other"]), return_index=True)[1]
+    return saddles[np.sort(firsts)]
+
+
+def _saddles(heights: np.ndarray, basins: np.ndarray, count: int) -> np.ndarray:
+    saddles = np.empty(sum(face_reach(basins.shape)) * basins.size, SADDLE)
+    met = _list_saddles(np.ascontiguousarray(heights), basins, np.full(count, -1), saddles)
+    return highest_first(saddles[:met])
+
+
+@lean_kernel
+def _flood(ones: np.ndarray, others: np.ndarray, parents: np.ndarray, labels: np.ndarray) -> None:
+    for link in range(ones.size):
+        one, other = find(parents, ones[link]), find(parents, others[link])
+        if labels[one] == 0:
+            parents[one] = other
+        elif labels[other] == 0:
+            parents[other] = one
+    for node in range(labels.size):
+        labels[node] = labels[find(parents, node)]
+
+
+def flood_graph(ones: np.ndarray, others: np.ndarray, markers: np.ndarray) -> np.ndarray:
+    """Spread the nodes' nonzero markers along links taken in order: a minimum spanning forest."""
+    labels = markers.astype(np.int32)
+    ends = (np.ascontiguousarray(each, np.int32) for each in (ones, others))
+    _flood(*ends, np.arange(labels.size, dtype=np.int32), labels)
+    return labels
+
+
+def watershed(elevation: np.ndarray, markers: np.ndarray) -> np.ndarray:
+    """Flood from the nonzero markers, lowest first. int32; 0 where no marker reaches."""
+    inside = elevation == elevation
+    moves = _descent(elevation)
+    moves[markers != 0] = 0
+    basins, ends = _drained(moves, inside)
+    saddles = _saddles(-elevation, basins, ends.size)
+    labels = flood_graph(saddles["one"], saddles["other"], markers.reshape(-1)[ends])
+    return np.append(labels, np.int32(0)).take(basins)
 
 
 @dataclass(frozen=True)
@@ -88,46 +208,50 @@ class Basins:
     labels: np.ndarray
     firsts: tuple[np.ndarray, ...]  # the coordinates of each one's first pixel
     peaks: np.ndarray
-    passes: np.ndarray
+    saddles: np.ndarray
 
 
 def find_basins(heights: np.ndarray, core: Box) -> Basins:
-    """Each pixel of the core that is above 0 joins the wave of its highest neighbour."""
-    border = np.array([len(heights) > 1, 1, 1], np.int64)
-    around = tuple(
-        slice(span.start, span.stop + 2 * side) for span, side in zip(core, border, strict=True)
-    )
-    framed = np.ascontiguousarray(np.pad(heights, border[:, None])[around])
-    inner = tuple(
-        slice(side, length - side) for side, length in zip(border, framed.shape, strict=True)
-    )
-    in_core = np.zeros(framed.shape, bool)
-    np.greater(framed[inner], 0, out=in_core[inner])
-    flat, land = framed.ravel(), np.flatnonzero(in_core)
-    steps = (np.array(framed.strides) // framed.itemsize)[border > 0]
-    basins, found = in_core.ravel().astype(np.int32), np.empty((land.size + 1, 2), np.int64)
-    found[0] = 0
-    count = _climb(flat, land, np.concatenate([-steps, steps]), basins, found)
-    passes = np.empty(steps.size * land.size, PASS)
-    met = _find_passes(flat, land, steps, basins, np.full(count + 1, -1), passes)
-    firsts, peaks = found[: count + 1].T
-    places = np.unravel_index(firsts, framed.shape)
+    """The watershed upside down, for a tile: each pixel of the core above 0 climbs to a peak.
+
+    A pixel that would leave the core is a peak here, whose saddle on the seam is as high as it is.
+    Basins are numbered from 1 in scan order.
+    """
+    around = tuple(slice(max(span.start - 1, 0), span.stop + 1) for span in core)
+    block, inner = heights[around], within(core, around)
+    moves = _descent(np.where(block > 0, -block, np.float32(np.nan)))[inner]
+    heights = np.ascontiguousarray(block[inner])
+    # The same moves in the core's own strides.
+    recast = np.zeros(heights.shape, np.int32)
+    for axis in np.flatnonzero(np.array(heights.shape) > 1):
+        step, own = (math.prod(each.shape[axis + 1 :]) for each in (block, heights))
+        before, after = np.moveaxis(moves, axis, 0), np.moveaxis(recast, axis, 0)
+        after[:-1] += (before[:-1] == step) * np.int32(own)
+        after[1:] -= (before[1:] == -step) * np.int32(own)
+    basins, peaks = _drained(recast, heights > 0)
+    runs = runs_of(basins)
+    firsts = np.zeros(peaks.size + 1, np.int64)
+    firsts[runs.values[::-1]] = runs.starts[-2::-1]
+    order = np.argsort(firsts[:-1])
+    numbers = np.full(peaks.size + 1, -1, np.int32)
+    numbers[order] = np.arange(1, order.size + 1)
+    saddles = _saddles(heights, runs.paint(numbers), numbers.size)
     return Basins(
-        basins.reshape(framed.shape)[inner],
-        tuple(place - side for place, side in zip(places, border, strict=True)),
-        flat[peaks] * (peaks > 0),
-        highest_first(passes[:met]),
+        runs.paint(numbers.clip(0)),
+        np.unravel_index(np.append(0, firsts[order]), heights.shape),
+        np.append(np.float32(0), heights.ravel()[peaks[order]]),
+        saddles,
     )
 
 
 @lean_kernel
 def _absorb(
-    passes: np.ndarray, peaks: np.ndarray, areas: np.ndarray, limits: tuple, owners: np.ndarray
+    saddles: np.ndarray, peaks: np.ndarray, areas: np.ndarray, limits: tuple, owners: np.ndarray
 ) -> None:
     shallow, least_area = limits
     for by_area in range(2):
-        for meeting in passes:
-            high, low = root_of(owners, meeting.one), root_of(owners, meeting.other)
+        for meeting in saddles:
+            high, low = find(owners, meeting.one), find(owners, meeting.other)
             if high == low:
                 continue
             if peaks[high] < peaks[low]:
@@ -137,18 +261,18 @@ def _absorb(
                 owners[low] = high
                 areas[high] += areas[low]
     for basin in range(owners.size):
-        owners[basin] = root_of(owners, basin)
+        owners[basin] = find(owners, basin)
 
 
 def absorb_basins(
-    passes: np.ndarray, peaks: np.ndarray, areas: np.ndarray, shallow: float, least_area: float
+    saddles: np.ndarray, peaks: np.ndarray, areas: np.ndarray, shallow: float, least_area: float
 ) -> np.ndarray:
     """For each basin, the one that it ends in.
 
-    From the top down, a wave yields to a higher one if they meet above `shallow` times its own
-    peak. Then waves under `least_area` join a neighbour.
+    From the top down, a basin yields to a higher one if they meet above `shallow` times its own
+    peak. Then basins under `least_area` join a neighbour.
     """
     owners = np.arange(peaks.size, dtype=np.int32)
     limits = float(shallow), float(least_area)
-    _absorb(highest_first(passes), peaks, areas.astype(np.float64), limits, owners)
+    _absorb(highest_first(saddles), peaks, areas.astype(np.float64), limits, owners)
     return owners

@@ -5,7 +5,7 @@ from typing import Any
 
 from pulseseg._core.inputs import check_choice, check_number, check_range, scene_of
 from pulseseg._regions.gray_classes import oscillator_regions
-from pulseseg._regions.hierarchical import wave_regions
+from pulseseg._regions.hierarchical import merged_regions
 
 
 def regions(
@@ -31,7 +31,7 @@ def regions(
         A picture or a volume, at any scale and offset.
     method : {"waves", "oscillators"}
         "waves" finds what a person would outline, by edges, gray level, colour and texture.
-        "oscillators" finds patches of a few gray classes, which suits CT.
+        "oscillators" finds components of a few gray classes, which suits CT.
     detail : float from 0 to 1
         Coarse to fine. Each region lies within one region of any lower detail. Waves only.
     n_regions : int, optional
@@ -99,7 +99,7 @@ def segment(image: Any, **given: Any) -> tuple[Any, dict[str, float | str]]:
     layout = {name: options.pop(name) for name in ("mask", "spacing", "channel_axis")}
     scene = scene_of(image, **layout)
     if method == "waves":
-        labels, estimates = wave_regions(scene, **options)
+        labels, estimates = merged_regions(scene, **options)
     else:
         for name in ("detail", "n_regions", "linking"):
             if options.pop(name) != defaults[name]:

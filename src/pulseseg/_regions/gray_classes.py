@@ -10,14 +10,14 @@ from pulseseg._core.inputs import Scene
 from pulseseg._core.tiling import Tile
 from pulseseg._ops.absorb import absorb_small
 from pulseseg._ops.denoise import (
-    Window,
-    coherent_feeding,
-    feeding_halo,
+    Footprint,
+    ball_footprint,
     float_block,
-    window_of,
+    sigma_filter,
+    sigma_filter_halo,
 )
-from pulseseg._ops.intensity import survey_levels
-from pulseseg._ops.label import Patches, find_patches
+from pulseseg._ops.intensity import estimate_levels
+from pulseseg._ops.label import Components, find_components
 from pulseseg.models._oscillators.multiscale import TOP_BIN, gather_levels, to_bins
 
 # Epsilon is so many noise deviations, and on a clean image at least a share of the range.
@@ -53,7 +53,7 @@ def _snapped(bins: np.ndarray, mask: np.ndarray | None, axes: list[int]) -> np.n
 def _coherent_bins(
     in_range: tuple[float, float],
     epsilon: float,
-    ball: Window,
+    ball: Footprint,
     axes: list[int],
     tile: Tile,
     gray: np.ndarray,
@@ -63,20 +63,22 @@ def _coherent_bins(
     with np.errstate(invalid="ignore", over="ignore"):  # anything may lie outside the mask
         shares = np.subtract(gray, low, dtype=np.result_type(gray, np.float32)) / (high - low)
         shares, epsilon = float_block(shares.clip(-1, 2), mask), epsilon / (high - low)
-    bins = to_bins(coherent_feeding(shares, epsilon, ball, _ROUNDS, _FAR_OUT * epsilon), (0, 1))
+    bins = to_bins(sigma_filter(shares, epsilon, ball, _ROUNDS, _FAR_OUT * epsilon), (0, 1))
     for _ in range(_SNAPS):
         bins = _snapped(bins, mask, axes)
     return bins[tile.inner]
 
 
-def _pooled(patches: Patches, levels: np.ndarray, radius: float) -> tuple[Patches, np.ndarray]:
-    """The patches and levels, once neighbouring classes that form only thin shreds are one.
+def _pooled(
+    components: Components, levels: np.ndarray, radius: float
+) -> tuple[Components, np.ndarray]:
+    """The components and levels, once neighbouring classes that form only thin shreds are one.
 
     Small things of many grays, such as ribs, would else be cut into pieces too small to stand.
     """
-    sizes = np.bincount(patches.classes, patches.sizes, levels.size)
-    ends, lengths = patches.borders.ends, patches.borders.sums[:, 0]
-    borders = np.bincount(patches.classes[ends].ravel(), lengths.repeat(2), levels.size)
+    sizes = np.bincount(components.classes, components.sizes, levels.size)
+    ends, lengths = components.graph.ends, components.graph.sums[:, 0]
+    borders = np.bincount(components.classes[ends].ravel(), lengths.repeat(2), levels.size)
     thin = 2 * sizes < _THIN * borders
     # In fine texture every class is thin, so a pool stays within one share of the pixels.
     share = (np.cumsum(sizes) - sizes / 2) * _SHARES // sizes.sum()
@@ -85,7 +87,7 @@ def _pooled(patches: Patches, levels: np.ndarray, radius: float) -> tuple[Patche
     starts[1:] = ~(thin[:-1] & thin[1:] & near)
     pools = np.cumsum(starts, dtype=np.int32)
     pooled_levels = np.bincount(pools, sizes * levels) / np.bincount(pools, sizes)
-    return replace(patches, classes=pools[patches.classes]), pooled_levels
+    return replace(components, classes=pools[components.classes]), pooled_levels
 
 
 def _least_sizes(pixels: int, levels: np.ndarray, radius: float) -> np.ndarray:
@@ -107,7 +109,7 @@ def oscillator_regions(
     """The (plane, row, column) labels, and the values used. Epsilon is also the radius."""
     tiling, mask = scene.tiling, scene.mask
     gray = scene.image if scene.image.ndim == 3 else scene.image.mean(axis=3)
-    levels = survey_levels(tiling, gray, mask)
+    levels = estimate_levels(tiling, gray, mask)
     low, high = map(float, in_range or (levels.low, levels.high))
     if low == high:  # nearly constant: whatever differs goes to an end bin
         margin = max(1e-6 * abs(low), 1e-30)
@@ -116,9 +118,9 @@ def oscillator_regions(
     if epsilon is None:
         epsilon = max(_DEVIATIONS * noise, _LEAST_EPSILON * (high - low))
 
-    ball = window_of(tiling.shape, scene.spacing)
+    ball = ball_footprint(tiling.shape, scene.spacing)
     axes = [axis for axis in range(3) if tiling.shape[axis] > 1 and scene.spacing[axis] < 2]
-    reaches = feeding_halo(ball, _ROUNDS)
+    reaches = sigma_filter_halo(ball, _ROUNDS)
     halo = [reach + _SNAPS * (axis in axes) for axis, reach in enumerate(reaches)]
     denoise = partial(_coherent_bins, (low, high), epsilon, ball, axes)
     bins = tiling.paint(denoise, tiling.cut(halo), gray, mask, dtype=np.uint8)
@@ -126,7 +128,11 @@ def oscillator_regions(
     histogram = gather_levels(tiling, bins, mask, radius=radius)
     classes = tiling.paint(histogram.classify, tiling.cut(), bins, mask, dtype=np.int16)
 
-    patches, grays = _pooled(find_patches(tiling, classes), histogram.levels, radius)
-    least = _least_sizes(patches.sizes.sum(), grays, radius) if min_size is None else min_size
-    numbers, _ = absorb_small(patches, least, grays)
-    return patches.paint(numbers + 1), {"noise": noise, "epsilon": epsilon, "classes": grays.size}
+    components, grays = _pooled(find_components(tiling, classes), histogram.levels, radius)
+    least = _least_sizes(components.sizes.sum(), grays, radius) if min_size is None else min_size
+    numbers, _ = absorb_small(components, least, grays)
+    return components.paint(numbers + 1), {
+        "noise": noise,
+        "epsilon": epsilon,
+        "classes": grays.size,
+    }

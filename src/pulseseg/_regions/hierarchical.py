@@ -10,13 +10,13 @@ import numpy as np
 from pulseseg._core.inputs import Scene
 from pulseseg._core.tiling import Tiling
 from pulseseg._ops.absorb import absorb_small
-from pulseseg._ops.intensity import Levels, survey_levels
-from pulseseg._ops.label import find_patches
-from pulseseg._ops.resample import Cells, box_of
-from pulseseg._ops.union_find import linked_sets
-from pulseseg._regions.merge import Waves, lock_waves
-from pulseseg._regions.spreading import wave_sums
-from pulseseg._regions.superpixels import fire_waves
+from pulseseg._ops.intensity import Levels, estimate_levels
+from pulseseg._ops.label import find_components
+from pulseseg._ops.resample import Binning, box_of
+from pulseseg._ops.sums import label_sums
+from pulseseg._ops.union_find import connected_components
+from pulseseg._regions.merge import Waves, merge_regions
+from pulseseg._regions.superpixels import find_superpixels
 
 # The grid's usual limits, for a picture and a volume, and the most that `min_size` can ask for.
 _CELLS_2D, _CELLS_3D, _MOST_CELLS = 640**2, 128**3, 2**23
@@ -32,14 +32,16 @@ _QUANTUM = 2.0**-14
 _HOTTEST = 10  # ranges; a hot pixel counts for no more
 
 
-def _grid(scene: Scene, box: list[range], min_size: int | None) -> tuple[Cells, float]:
+def _grid(scene: Scene, box: list[range], min_size: int | None) -> tuple[Binning, float]:
     """The finest grid of nearly cubic cells within the limit, and the usual limit."""
     pixels = math.prod(map(len, box))
     usual = _CELLS_3D if min(map(len, box)) > 1 else _CELLS_2D
     limit = usual if min_size is None else max(usual, _LEAST_CELLS * pixels / min_size)
     sides = [1, 1, 1]
     while True:
-        cells = Cells(scene.tiling, tuple(at[::side] for at, side in zip(box, sides, strict=True)))
+        cells = Binning(
+            scene.tiling, tuple(at[::side] for at, side in zip(box, sides, strict=True))
+        )
         if math.prod(cells.shape) <= min(limit, _MOST_CELLS):
             return cells, usual
         widths = np.where(np.array(cells.shape) > 1, np.add(sides, 1) * scene.spacing, np.inf)
@@ -55,7 +57,7 @@ def _telling(means: np.ndarray, inside: np.ndarray) -> list[int]:
 
 
 def _surveys(channels: Iterable[np.ndarray], inside: np.ndarray) -> list[Levels]:
-    return [survey_levels(Tiling(inside.shape), channel, inside) for channel in channels]
+    return [estimate_levels(Tiling(inside.shape), channel, inside) for channel in channels]
 
 
 def _range_of(means: list[np.ndarray], inside: np.ndarray) -> tuple[float, float]:
@@ -88,7 +90,7 @@ def _coupled(waves: Waves, least: float, detail: float, n_regions: int | None) -
     count = len(waves.sums)
     strongest = math.exp(_COARSEST + detail * (_FINEST - _COARSEST))
     pairs = [np.empty((2, 0), np.int32)]
-    for couplings, *ends in lock_waves(waves, least, math.exp(_FINEST - 1)):
+    for couplings, *ends in merge_regions(waves, least, math.exp(_FINEST - 1)):
         if n_regions is None:
             taken = int(np.count_nonzero(couplings <= strongest))
         else:
@@ -97,18 +99,18 @@ def _coupled(waves: Waves, least: float, detail: float, n_regions: int | None) -
         if taken < couplings.size:
             break
         count -= couplings.size
-    return linked_sets(len(waves.sums), *np.hstack(pairs))[0]
+    return connected_components(len(waves.sums), *np.hstack(pairs))[0]
 
 
 def _unlinked(shares: np.ndarray, least: float, detail: float) -> np.ndarray:
-    """The patches, from 0, of cells that fire in the same step when no neuron hears another."""
+    """The components, from 0, of cells that fire in the same step when no neuron hears another."""
     steps, gray = round(2 ** (4 * detail)), shares.mean(axis=0)
     fired = np.where(np.isnan(gray), -1, np.clip(gray * steps, 0, steps - 1)).astype(np.int32)
-    patches = find_patches(Tiling(gray.shape), fired)
-    return patches.paint(absorb_small(patches, least, np.arange(steps))[0] + 1) - 1
+    components = find_components(Tiling(gray.shape), fired)
+    return components.paint(absorb_small(components, least, np.arange(steps))[0] + 1) - 1
 
 
-def wave_regions(
+def merged_regions(
     scene: Scene,
     *,
     detail: float,
@@ -142,17 +144,17 @@ def wave_regions(
     if linking:
         spacing = np.multiply(cells.sides, scene.spacing)
         field = min(field, max(int(inside.sum()), _LEAST_FIELD))
-        labels, waves = fire_waves(shares, epsilon / span, tuple(spacing.tolist()), field)
+        labels, waves = find_superpixels(shares, epsilon / span, tuple(spacing.tolist()), field)
         classes = _coupled(waves, least, detail, n_regions)
     else:
         labels = _unlinked(shares, least, detail)
         classes = np.arange(labels.max() + 1)
 
-    sums = wave_sums(labels, classes.size, *shares)
+    sums = label_sums(labels, classes.size, *shares)
     levels = np.transpose(sums[1:] / sums[0])
     painted = cells.enlarged(labels, levels, classes, image, mask, scaled, _LEAST_EPSILON**2)
-    patches = find_patches(tiling, painted)
+    components = find_components(tiling, painted)
     # Only here are sizes exact, and a mask may have cut slivers off the cells along its edge.
     exact_least = min_size or (0 if mask is None else pixels)
-    numbers, _ = absorb_small(patches, exact_least, np.zeros(classes.size))
-    return patches.paint(numbers + 1), {"noise": noise, "epsilon": epsilon, "cell": pixels}
+    numbers, _ = absorb_small(components, exact_least, np.zeros(classes.size))
+    return components.paint(numbers + 1), {"noise": noise, "epsilon": epsilon, "cell": pixels}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pulseseg._core.jit import inline, kernel
-from pulseseg._ops.rag import Borders
-from pulseseg._ops.union_find import linked_sets
+from pulseseg._ops.rag import RegionGraph
+from pulseseg._ops.union_find import connected_components
 
 # The columns of a border's sums: its length, and four measures summed along it.
 LENGTH, STEP, SALIENCE, CONTRAST, ROUGHNESS = range(5)
@@ -60,7 +60,7 @@ def _resist(
     along: np.ndarray,
     min_size: float,
     least: np.ndarray,
-    hosts: np.ndarray,
+    targets: np.ndarray,
 ) -> None:
     """Find the border that resists least: to a larger wave, or to any for one under `min_size`."""
     outer = np.zeros((len(sums), 2))
@@ -95,9 +95,9 @@ def _resist(
             signature = _distance(shares, small, large, SIGNATURE, columns) / channels
             whole = np.float32(min(resistance * (signature + _LEAST_DISTANCE), _FIRMEST))
             if whole < least[small]:
-                least[small], hosts[small] = whole, large
+                least[small], targets[small] = whole, large
             if either_way and whole < least[large]:
-                least[large], hosts[large] = whole, small
+                least[large], targets[large] = whole, small
 
 
 @kernel
@@ -113,16 +113,16 @@ class Waves:
     """Waves, with all that their coupling depends on."""
 
     sums: np.ndarray  # (wave, column) of float32
-    borders: Borders
+    borders: RegionGraph
     depth: float  # the grid's least extent in cells; 1 in a picture
     field: float  # the number of cells that makes a width of 1
 
-    def locked(self, guests: np.ndarray, hosts: np.ndarray) -> tuple[Waves, np.ndarray]:
-        """The waves once each guest has joined its host, and each old wave's new number."""
-        sets, count = linked_sets(len(self.sums), guests, hosts)
+    def locked(self, sources: np.ndarray, targets: np.ndarray) -> tuple[Waves, np.ndarray]:
+        """The waves once each source has joined its target, and each old wave's new number."""
+        sets, count = connected_components(len(self.sums), sources, targets)
         sums = np.zeros((count, self.sums.shape[1]), np.float32)
         _pool(self.sums, sets, sums)
-        return Waves(sums, self.borders.between(sets, count), self.depth, self.field), sets
+        return Waves(sums, self.borders.contract(sets, count), self.depth, self.field), sets
 
     def _width(self, size: float | np.ndarray) -> np.ndarray:
         """The side of a cube of this size, or of a square slab once it fills the depth."""
@@ -134,10 +134,10 @@ class Waves:
         widths = self._width(sizes)
         widths, outlines = widths / self._width(self.field), sizes / widths
         shares = self.sums / self.sums[:, SIZE, None]
-        least, hosts = np.full(sizes.size, np.inf, np.float32), np.full(sizes.size, -1, np.int32)
+        least, targets = np.full(sizes.size, np.inf, np.float32), np.full(sizes.size, -1, np.int32)
         ends, along = self.borders.ends, self.borders.sums
-        _resist(self.sums, shares, widths, outlines, ends, along, float(min_size), least, hosts)
-        return least, hosts
+        _resist(self.sums, shares, widths, outlines, ends, along, float(min_size), least, targets)
+        return least, targets
 
 
 def _lowest(values: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
@@ -146,32 +146,32 @@ def _lowest(values: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
     return np.sort(keys)[:count] & 0xFFFFFFFF
 
 
-def lock_waves(
+def merge_regions(
     waves: Waves, min_size: float, weakest: float
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Yield rounds of (couplings, guests, hosts), until no two waves touch.
+    """Yield rounds of (couplings, sources, targets), until no two waves touch.
 
-    Guests and hosts are numbers of the waves given. Each pair leaves one wave fewer, and the
+    Sources and targets are numbers of the waves given. Each pair leaves one wave fewer, and the
     couplings never fall, so stopping at any pair gives one of a nested series of divisions.
     Waves under `min_size` lock at a coupling of 0, and the others from `weakest` upward.
     """
     names, coupling = np.arange(len(waves.sums), dtype=np.int32), 0.0
     while len(waves.borders.ends):
-        least, hosts = waves.weakest(min_size)
-        guests = np.flatnonzero(hosts >= 0)
-        small = guests[waves.sums[guests, SIZE] < min_size]
+        least, targets = waves.weakest(min_size)
+        sources = np.flatnonzero(targets >= 0)
+        small = sources[waves.sums[sources, SIZE] < min_size]
         most = max(1, int(names.size * (_SHARE_OF_MANY if names.size > _FEW else _SHARE_OF_FEW)))
         if small.size:
             # Of two that chose each other, one is enough.
-            small = small[(hosts[hosts[small]] != small) | (hosts[small] < small)]
-            guests = _lowest(least, small, most)
-            couplings = np.zeros(guests.size)
+            small = small[(targets[targets[small]] != small) | (targets[small] < small)]
+            sources = _lowest(least, small, most)
+            couplings = np.zeros(sources.size)
         else:
-            guests = _lowest(least, guests, most)
-            couplings = np.maximum(least[guests], max(coupling, weakest))
+            sources = _lowest(least, sources, most)
+            couplings = np.maximum(least[sources], max(coupling, weakest))
             couplings = couplings[couplings <= _GROWTH * couplings[0]]
-            guests, coupling = guests[: couplings.size], couplings[-1]
-        yield couplings, names[guests], names[hosts[guests]]
-        waves, sets = waves.locked(guests, hosts[guests])
+            sources, coupling = sources[: couplings.size], couplings[-1]
+        yield couplings, names[sources], names[targets[sources]]
+        waves, sets = waves.locked(sources, targets[sources])
         names, before = np.empty(len(waves.sums), np.int32), names
         names[sets] = before

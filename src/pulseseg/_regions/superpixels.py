@@ -3,7 +3,7 @@
 Gray levels are shares of the image's range. docs/regions.md gives the reason for each measure.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,19 +11,16 @@ from typing import Any
 import numpy as np
 
 from pulseseg._core.threads import run_all
-from pulseseg._ops.denoise import Window, coherent_feeding, coherent_mean, median3, window_of
-from pulseseg._ops.rag import Borders
+from pulseseg._ops.denoise import Footprint, ball_footprint, sigma_filter, sigma_mean
+from pulseseg._ops.rag import RegionGraph, region_graph
+from pulseseg._ops.stencils import face_reach, gradient, median3
+from pulseseg._ops.sums import label_histograms, label_sums
+from pulseseg._ops.union_find import connected_components
+from pulseseg._ops.watershed import catchment_basins
 from pulseseg._regions.merge import SIGNATURE_STEPS, TEXTURE_STEPS, Waves
-from pulseseg._regions.spreading import (
-    gradient,
-    spread_waves,
-    wave_borders,
-    wave_histograms,
-    wave_sums,
-)
 
 _NEIGHBOURS, _ROUNDS = 20, 2  # of coherent feeding
-_BLURS = 2  # of the unrest, over the nearest neighbours; this makes a wave about 50 cells
+_BLURS = 2  # of the elevation, over the nearest neighbours; this makes a wave about 50 cells
 _FAR_OUT = 13  # epsilons: a step that no noise makes, and no wave crosses
 _FEWEST_CELLS = 20  # in the average wave
 _SHADE = 0.3  # gray levels count by their square root above this, and in proportion below
@@ -46,9 +43,9 @@ def _gray_and_hues(shares: np.ndarray) -> list[np.ndarray]:
     return [total / len(seen), *hues]
 
 
-def _fed(epsilon: float, window: Window, channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _fed(epsilon: float, window: Footprint, channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A channel's coherent feeding, and the square of that feeding's slope."""
-    feeding = coherent_feeding(channel, epsilon, window, _ROUNDS, _FAR_OUT * epsilon)
+    feeding = sigma_filter(channel, epsilon, window, _ROUNDS, _FAR_OUT * epsilon)
     slopes = gradient(feeding)
     return feeding, np.einsum("i...,i...->...", slopes, slopes)
 
@@ -63,7 +60,25 @@ def _texture(gray: np.ndarray) -> list[np.ndarray]:
 def _sides_of_a_cell(shape: tuple[int, ...], spacing: tuple[float, ...]) -> np.ndarray:
     """At a volume of 1. The spacing along an axis of one cell means nothing."""
     long = np.array(shape) > 1
-    return np.where(long, spacing / np.prod(spacing, where=long) ** (1 / max(1, long.sum())), 1)
+    return np.where(
+        long, spacing / np.prod(spacing, where=long) ** (1 / max(1, int(long.sum()))), 1
+    )
+
+
+def oversegment(
+    guide: Sequence[np.ndarray], elevation: np.ndarray, limits: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """The guided watershed's basins and their number. A flat area of any shape is one basin."""
+    labels, minima = catchment_basins(elevation, guide, limits)
+    if not (flat := elevation == 0).any():
+        return labels, minima.size
+    pairs = []
+    for axis in np.flatnonzero(face_reach(labels.shape)):
+        along, level = np.moveaxis(labels, axis, 0), np.moveaxis(flat, axis, 0)
+        apart = level[1:] & level[:-1] & (along[1:] != along[:-1])
+        pairs.append([along[1:][apart], along[:-1][apart]])
+    sets, count = connected_components(minima.size, *np.hstack(pairs))
+    return np.append(sets, np.int32(-1)).take(labels), count
 
 
 def _together(*calls: Callable[[], Any]) -> list[Any]:
@@ -94,31 +109,33 @@ class _Neighbours:
         return np.sqrt(sum((trait[self.ones] - trait[self.others]) ** 2 for trait in traits))
 
 
-def fire_waves(
+def find_superpixels(
     shares: np.ndarray, epsilon: float, spacing: tuple[float, ...], field: float
 ) -> tuple[np.ndarray, Waves]:
     """Each cell's wave, and the waves' traits, for float32 (channel, plane, row, column)."""
     shape = shares.shape[1:]
     gray, *hues = channels = _gray_and_hues(shares)
     sides = _sides_of_a_cell(shape, spacing)
-    window = window_of(shape, spacing, _NEIGHBOURS)
+    window = ball_footprint(shape, spacing, _NEIGHBOURS)
     # The feeding keeps the plain gray scale, on which a blurred edge is steepest at its middle.
     feed = [partial(_fed, epsilon, window, channel) for channel in (shares.mean(axis=0), *hues)]
     *fed, textures = _together(*feed, partial(_texture, gray))
     feeding, squares = zip(*fed, strict=True)
-    unrest = slope = np.sqrt(sum(squares[1:], squares[0]))
+    elevation = slope = np.sqrt(sum(squares[1:], squares[0]))
     for _ in range(_BLURS):
-        unrest, _ = coherent_mean(unrest, np.inf, window_of(shape, spacing, 8))
-    # Across thick slices only likeness links, as the unrest says little there.
+        elevation, _ = sigma_mean(elevation, np.inf, ball_footprint(shape, spacing, 8))
+    # Across thick slices only likeness links, as the elevation says little there.
     thick = sides >= 2 * sides.min()
-    labels, count = spread_waves(feeding, unrest, np.where(thick, 1, _FAR_OUT * len(fed)) * epsilon)
-    if count * _FEWEST_CELLS > unrest.size:  # all thin walls: a texture
-        labels, count = spread_waves(feeding, unrest, np.full(3, np.inf))
+    labels, count = oversegment(
+        feeding, elevation, np.where(thick, 1, _FAR_OUT * len(fed)) * epsilon
+    )
+    if count * _FEWEST_CELLS > elevation.size:  # all thin walls: a texture
+        labels, count = oversegment(feeding, elevation, np.full(3, np.inf))
 
-    histogram = partial(wave_histograms, labels, count)
+    histogram = partial(label_histograms, labels, count)
     (borders, rims), sums, *histograms = _together(
-        partial(wave_borders, labels, count, slope, 1 / sides),
-        partial(wave_sums, labels, count, slope, *textures, *channels),
+        partial(region_graph, labels, count, slope, 1 / sides),
+        partial(label_sums, labels, count, slope, *textures, *channels),
         partial(histogram, textures[0] / _TEXTURE_SPAN, TEXTURE_STEPS),
         partial(histogram, gray, SIGNATURE_STEPS),
         *(partial(histogram, 0.5 + hue / _HUE_SPAN, SIGNATURE_STEPS) for hue in hues),
@@ -140,5 +157,5 @@ def fire_waves(
     ]
     own = [sizes, rims, neighbours.around(1, 1), neighbours.around(steps, steps), *grain * sizes]
     traits = np.hstack([np.transpose(own), *histograms], dtype=np.float32)
-    borders = Borders(borders.ends, np.column_stack(along) * lengths[:, None])
+    borders = RegionGraph(borders.ends, np.column_stack(along) * lengths[:, None])
     return labels, Waves(np.ascontiguousarray(traits), borders, min(sides * shape), field)

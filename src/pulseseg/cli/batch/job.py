@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from pulseseg._measure import Columns, measure
+from pulseseg._ops.label import label
 from pulseseg.cli.batch.chunking import in_chunks, takes_chunks
 from pulseseg.cli.console import reason
 from pulseseg.io._discover import Source
@@ -122,17 +123,6 @@ def _amount(result: Any) -> int:
     return int(combine(for_each_chunk(lambda box, chunk: count(chunk), result)))
 
 
-def _patches(mask: Any) -> Any:
-    """A mask's connected parts, corners included."""
-    if not isinstance(mask, np.ndarray):
-        from pulseseg._dask.patches import label_patches
-
-        return label_patches(mask)
-    from scipy import ndimage
-
-    return ndimage.label(mask, np.ones((3,) * mask.ndim))[0]
-
-
 def _finding(recipe: Recipe, picture: Picture, result: np.ndarray, estimates: Estimates) -> Finding:
     is_mask = result.dtype == bool
     finding = Finding(
@@ -142,7 +132,7 @@ def _finding(recipe: Recipe, picture: Picture, result: np.ndarray, estimates: Es
         estimates=estimates,
     )
     if recipe.wants_table or recipe.wants_report:
-        labels = _patches(result) if is_mask else result
+        labels = label(result) if is_mask else result
         finding.columns = measure(
             labels, picture.intensities, spacing=picture.spacing, channel_axis=picture.channel_axis
         )

@@ -8,8 +8,8 @@ from scipy import ndimage
 
 from pulseseg import models
 from pulseseg._core.inputs import Scene, check_number
-from pulseseg._ops.intensity import survey_levels
-from pulseseg._ops.label import find_patches
+from pulseseg._ops.intensity import estimate_levels
+from pulseseg._ops.label import find_components
 from pulseseg.metrics import covering, object_f1, pixel_f
 from pulseseg.models._oscillators.multiscale import TOP_BIN, to_bins
 from pulseseg.models._spcnn import otsu_level
@@ -41,7 +41,7 @@ class Baselines:
         # Every method here looks for bright things.
         self.sign = -1 if dark else 1
         self.image = self._nearest(scene.image, self.inside) * np.float64(self.sign)
-        levels = survey_levels(scene.tiling, self.image, scene.mask)
+        levels = estimate_levels(scene.tiling, self.image, scene.mask)
         span = levels.high - levels.low or max(1.0, abs(levels.low))
         self.in_range = levels.low - _FOOTROOM * span, levels.low + span
 
@@ -59,7 +59,7 @@ class Baselines:
         return low + (level + 0.5) / TOP_BIN * (high - low)
 
     def _patches(self, classes: np.ndarray, least: int = 1) -> np.ndarray:
-        patches = find_patches(self.scene.tiling, np.where(self.inside, classes, np.int32(-1)))
+        patches = find_components(self.scene.tiling, np.where(self.inside, classes, np.int32(-1)))
         kept = patches.sizes >= least
         return patches.paint(np.cumsum(kept) * kept)
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from pulseseg._core.inputs import Scene, check_number
 from pulseseg._core.threads import run_all
-from pulseseg._ops.intensity import survey_levels
+from pulseseg._ops.intensity import estimate_levels
 from pulseseg.models._engine.bitboard import SIDE
 from pulseseg.models._network import checked_gains
 from pulseseg.models._nipcnn.capture import Rule, capture
@@ -50,7 +50,7 @@ def _tolerance(stimulus: Stimulus, epsilon: float | None) -> tuple[float, np.flo
     """ε in gray units, and in those of the stimulus."""
     low, high = stimulus.in_range
     if epsilon is None:
-        levels = survey_levels(stimulus.scene.tiling, stimulus.scene.image, stimulus.scene.mask)
+        levels = estimate_levels(stimulus.scene.tiling, stimulus.scene.image, stimulus.scene.mask)
         contrast = min(levels.high, high) - max(levels.low, low)
         epsilon = max(_DEVIATIONS * levels.noise, _FLOOR * contrast)
     epsilon = check_number("epsilon", epsilon, least=0)

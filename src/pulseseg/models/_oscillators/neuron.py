@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pulseseg._core.inputs import Scene, check_number
-from pulseseg._ops.label import find_patches
+from pulseseg._ops.label import find_components
 from pulseseg.models._oscillators.multiscale import multiscale
 from pulseseg.models._stimulus import gray_range
 
@@ -119,7 +119,7 @@ def couple(
         check_number("background", background)
     if labels is None:
         found = multiscale(scene.image, radius=radius, in_range=(low, high), mask=scene.mask)
-        patches = find_patches(scene.tiling, found.classes)
+        patches = find_components(scene.tiling, found.classes)
         levels = found.levels[patches.classes]
     else:
         if radius is not None:
@@ -128,7 +128,7 @@ def couple(
         classes = _checked_labels(labels, shape[-scene.ndim :]).reshape(shape) - 1
         if scene.mask is not None:
             classes[~scene.mask] = -1
-        patches = find_patches(scene.tiling, classes)
+        patches = find_components(scene.tiling, classes)
         numbers = patches.paint(np.arange(1, patches.sizes.size + 1))
         means = np.bincount(numbers.ravel(), scene.image.astype(float).ravel())[1:] / patches.sizes
         levels = np.clip((means - low) / (high - low), 0, 1)

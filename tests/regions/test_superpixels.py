@@ -5,13 +5,10 @@ import pytest
 from scipy import ndimage
 
 from pulseseg._ops.denoise import float_block
-from pulseseg._regions.spreading import (
-    gradient,
-    spread_waves,
-    wave_borders,
-    wave_histograms,
-    wave_sums,
-)
+from pulseseg._ops.rag import region_graph
+from pulseseg._ops.stencils import gradient
+from pulseseg._ops.sums import label_histograms, label_sums
+from pulseseg._regions.superpixels import oversegment
 
 SHAPES = [(1, 1, 1), (1, 1, 19), (1, 19, 1), (1, 14, 37), (5, 6, 7)]
 
@@ -41,10 +38,10 @@ def test_gradient_is_the_central_difference(shape):
 def test_waves_are_those_of_firing_one_neuron_after_another(shape):
     rng = np.random.default_rng(1)
     mask, limits = rng.random(shape) < 0.9, np.array([0.3, 1.0, np.inf])
-    unrest = float_block(rng.integers(1, 6, shape), mask)
+    elevation = float_block(rng.integers(1, 6, shape), mask)
     feeding = float_block(rng.random((2, *shape)), mask)
     seeds = {}
-    for at in sorted(zip(*np.nonzero(mask), strict=True), key=lambda at: unrest[at]):
+    for at in sorted(zip(*np.nonzero(mask), strict=True), key=lambda at: elevation[at]):
         gaps = {
             other: gap
             for axis, other in beside(at, shape)
@@ -55,15 +52,15 @@ def test_waves_are_those_of_firing_one_neuron_after_another(shape):
     order, expected = sorted(set(seeds.values())), np.full(shape, -1)
     for at, seed in seeds.items():
         expected[at] = order.index(seed)
-    waves, count = spread_waves(list(feeding), unrest, limits)
+    waves, count = oversegment(list(feeding), elevation, limits)
     assert count == len(order)
     assert np.array_equal(waves, expected)
 
 
 def test_a_flat_area_of_any_shape_is_one_wave():
-    unrest = float_block(np.random.default_rng(0).random((1, 30, 30)) < 0.3)
-    flats, flat_count = ndimage.label(unrest == 0)
-    waves, _ = spread_waves([unrest], unrest, np.full(3, np.inf))
+    elevation = float_block(np.random.default_rng(0).random((1, 30, 30)) < 0.3)
+    flats, flat_count = ndimage.label(elevation == 0)
+    waves, _ = oversegment([elevation], elevation, np.full(3, np.inf))
     assert len(set(zip(flats[flats > 0], waves[flats > 0], strict=True))) == flat_count
     assert np.unique(waves[flats > 0]).size == flat_count
 
@@ -73,9 +70,9 @@ def test_sums_and_histograms_cover_each_wave(shape):
     waves, block = random_waves(shape)
     members = [block[waves == wave] for wave in range(4)]
     expected = [[part.size for part in members], [part.sum() for part in members]]
-    np.testing.assert_allclose(wave_sums(waves, 4, block), expected, rtol=1e-5)
+    np.testing.assert_allclose(label_sums(waves, 4, block), expected, rtol=1e-5)
     tents = [np.maximum(0, 1 - abs(4 * part[:, None] - np.arange(5))).sum(0) for part in members]
-    np.testing.assert_allclose(wave_histograms(waves, 4, block, 5), tents, atol=2e-3)
+    np.testing.assert_allclose(label_histograms(waves, 4, block, 5), tents, atol=2e-3)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -89,7 +86,7 @@ def test_borders_add_up_their_faces(shape):
             if waves[other] > waves[at]:
                 face = np.array([1, (block[at] + block[other]) / 2])
                 expected[waves[at], waves[other]] += areas[axis] * face
-    borders, rims = wave_borders(waves, 4, block, areas)
+    borders, rims = region_graph(waves, 4, block, areas)
     np.testing.assert_allclose(rims, expected_rims)
     assert sorted(map(tuple, borders.ends)) == sorted(expected)
     for ends, sums in zip(borders.ends, borders.sums, strict=True):
