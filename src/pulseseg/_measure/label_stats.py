@@ -8,7 +8,7 @@ import numpy as np
 
 from pulseseg._core.jit import kernel
 from pulseseg._core.tiling import Tile
-from pulseseg._ops.rle import runs_of
+from pulseseg._measure.label_runs import label_runs
 
 # A pixel's share of the perimeter depends on its neighbours' neighbours.
 OUTLINE_HALO = (0, 2, 2)
@@ -127,12 +127,7 @@ def moments_in(
 ) -> Moments:
     """A tile's moments. With `outline` it is one plane, and has `OUTLINE_HALO`."""
     core = np.ascontiguousarray(block[tile.inner])
-    starts = runs_of(core).starts.astype(np.int64)
-    labels, slots = np.unique(core.ravel()[starts[:-1]], return_inverse=True)
-    if labels[0] < 0:
-        raise ValueError(f"labels must be 0 (background) or above, not {labels[0]}")
-    if labels[0] == 0:
-        labels, slots = labels[1:], slots - 1
+    labels, starts, slots = label_runs(core)
 
     values = np.empty((0, core.size))
     if image is not None:
