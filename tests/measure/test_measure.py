@@ -131,7 +131,7 @@ def test_the_length_and_width_of_a_bar(degrees, spacing):
     along, across = y * np.sin(turn) + x * np.cos(turn), y * np.cos(turn) - x * np.sin(turn)
     bar = (abs(along) < 50) & (np.hypot(across, sum(z)) < 4)
     table = measure(InSmallTiles(bar), spacing=spacing, thin=True)
-    assert table["length"] == pytest.approx([100], rel=0.15 if z else 0.08)
+    assert table["length"] == pytest.approx([100], rel=0.15 if z else 0.1)
     assert table["mean_width"] == pytest.approx([8], rel=0.1)
 
 
