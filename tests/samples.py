@@ -7,7 +7,7 @@ from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 
 from pulseseg.io._discover import source_at
-from pulseseg.io._read import Reading, open_image
+from pulseseg.io._read import ReadOptions, open_image
 
 
 def cells(seed=0, shape=(96, 128), count=6):
@@ -26,7 +26,7 @@ def cells(seed=0, shape=(96, 128), count=6):
 
 
 def pictures_in(path, **reading):
-    with open_image(source_at(path), Reading(**reading)) as image:
+    with open_image(source_at(path), ReadOptions(**reading)) as image:
         return list(image.pictures())
 
 

@@ -39,7 +39,7 @@ def test_a_series_is_ordered_and_placed_by_its_positions(tmp_path, directions, s
 
 def test_a_missing_slice_is_not_closed_up(tmp_path):
     save_series(tmp_path, VOLUME)[2].unlink()
-    with pytest.raises(ValueError, match=r"unevenly spaced.*--axes"):
+    with pytest.raises(ValueError, match=r"unevenly spaced.*`axes"):
         read_picture(tmp_path)
     np.testing.assert_array_equal(
         pictures_in(tmp_path, axes="ZYX")[0].pixels, np.delete(VOLUME, 2, 0)
@@ -99,7 +99,7 @@ def test_an_enhanced_file_keeps_its_values_by_frame(tmp_path):
 
 def test_frames_without_positions(tmp_path):
     assert len(pictures_in(save_dicom(tmp_path / "a", dicom(VOLUME, FrameTime=40)))) == 6
-    with pytest.raises(ValueError, match="--axes"):
+    with pytest.raises(ValueError, match="`axes"):
         pictures_in(save_dicom(tmp_path / "a", dicom(VOLUME)))
 
 

@@ -11,7 +11,7 @@ from samples import ome_zarr, pictures_in
 from pulseseg.io import _lazy as lazy
 from pulseseg.io._discover import source_at
 from pulseseg.io._header import Layout
-from pulseseg.io._read import Reading, open_image
+from pulseseg.io._read import ReadOptions, open_image
 from pulseseg.io._write import write_results
 
 RGBA = np.random.default_rng(0).integers(256, size=(150, 203, 4), dtype=np.uint8)
@@ -44,7 +44,7 @@ def small_chunks(monkeypatch):
 
 
 def assert_reads_alike(path, **reading):
-    with open_image(source_at(path), Reading(**reading)) as image:
+    with open_image(source_at(path), ReadOptions(**reading)) as image:
         assert image.has_chunks
         image.is_chunked = True
         pictures = pickle.loads(pickle.dumps(list(image.pictures())))

@@ -40,7 +40,7 @@ def test_a_plain_array_goes_by_its_dimension_names(tmp_path):
     for name in ("named", "bare.zarr"):
         np.testing.assert_array_equal(pictures_in(tmp_path / name)[0].pixels, VOLUME)
     zarr.create_array(tmp_path / "colour.zarr", data=VOLUME.T)
-    with pytest.raises(ValueError, match="--axes YXS"):
+    with pytest.raises(ValueError, match='axes="YXS"'):
         pictures_in(tmp_path / "colour.zarr")
 
 

@@ -15,7 +15,7 @@ from PIL.ImageOps import exif_transpose
 from samples import cells, dicom, pictures_in, save_dicom
 
 from pulseseg.io._discover import source_at
-from pulseseg.io._read import Reading, open_image, read_picture
+from pulseseg.io._read import ReadOptions, open_image, read_picture
 
 GRAY = cells()[0]
 DEEP = GRAY.astype(np.uint16) * 16
@@ -230,12 +230,12 @@ def test_npy_axes(tmp_path):
     assert read_picture(path).shape == (3, 96, 128)
     assert len(pictures_in(path, axes="TYX")) == 3
     np.save(path, RGB)
-    with pytest.raises(ValueError, match="--axes YXS"):
+    with pytest.raises(ValueError, match='axes="YXS"'):
         read_picture(path)
-    np.testing.assert_array_equal(read_picture(path, Reading(axes="YXS")).pixels, RGB)
-    np.testing.assert_array_equal(read_picture(path, Reading("2", "YXC")).pixels, RGB[..., 2])
+    np.testing.assert_array_equal(read_picture(path, ReadOptions(axes="YXS")).pixels, RGB)
+    np.testing.assert_array_equal(read_picture(path, ReadOptions("2", "YXC")).pixels, RGB[..., 2])
     with pytest.raises(ValueError, match="does not fit"):
-        read_picture(path, Reading(axes="TZYX"))
+        read_picture(path, ReadOptions(axes="TZYX"))
 
 
 @pytest.mark.parametrize(
@@ -312,7 +312,7 @@ def claim_size(path, side):
 def test_the_size_limit_is_applied_from_the_header(tmp_path, ending):
     path = tmp_path / f"a.{ending}"
     claim_size(path, 23_000)
-    with open_image(source_at(path), Reading()) as image:
+    with open_image(source_at(path), ReadOptions()) as image:
         image.check_size()
         assert image.largest > 500e6
     claim_size(path, 30_000)

@@ -31,7 +31,7 @@ def test_hyperstacks(tmp_path, axes, options):
     path, stored = tmp_path / "a.tif", np.einsum(f"TZCYX->{axes}", TZCYX)
     tifffile.imwrite(path, stored, photometric="minisblack", metadata={"axes": axes}, **options)
     np.testing.assert_array_equal(pixels_in(path, channel="2"), TZCYX[:, :, 2])
-    with pytest.raises(ValueError, match=r"4 channels.*--channel 0 to 3"):
+    with pytest.raises(ValueError, match=r"4 channels.*`channel` 0 to 3"):
         pictures_in(path)
     with pytest.raises(ValueError, match="no channel '4'"):
         pictures_in(path, channel="4")
@@ -83,7 +83,7 @@ def append_pages(path, pages):
 )
 def test_a_stack_without_metadata_needs_axes(tmp_path, save):
     save(path := tmp_path / "a.tif", THREE)
-    with pytest.raises(ValueError, match="--axes ZYX for a volume, TYX for pages"):
+    with pytest.raises(ValueError, match='axes="ZYX"` for a volume, TYX for pages'):
         pictures_in(path)
     np.testing.assert_array_equal(pixels_in(path, axes="ZYX"), [THREE])
     np.testing.assert_array_equal(pixels_in(path, axes="TYX"), THREE)

@@ -146,7 +146,7 @@ def test_a_failed_write_leaves_what_was_there(tmp_path):
 
 def test_a_file_that_appears_meanwhile_is_not_replaced(tmp_path):
     path = tmp_path / "a.png"
-    with pytest.raises(ValueError, match="--overwrite"), atomic(path, overwrite=False) as draft:
+    with pytest.raises(ValueError, match="overwrite=True"), atomic(path, overwrite=False) as draft:
         draft.write_text("ours")
         path.write_text("theirs")
     assert path.read_text() == "theirs"

@@ -3,6 +3,7 @@
 import io
 import multiprocessing
 import os
+import re
 import signal
 import sys
 import threading
@@ -14,6 +15,8 @@ from pulseseg.io._atomic import abandon_drafts
 
 _SHOW_CURSOR = "\x1b[?25h"
 _SECONDS_TO_TIDY_UP = 10
+# The library's errors name an argument as `channel`, `axes="ZYX"` or `overwrite=True`.
+_ARGUMENT = re.compile(r'`([a-z_]+)(?:=True|="(\w+)")?`')
 
 
 def say(line: str) -> None:
@@ -23,6 +26,11 @@ def say(line: str) -> None:
     sys.stderr.flush()
 
 
+def _as_flag(mention: re.Match[str]) -> str:
+    name, value = mention.groups()
+    return f"--{name.replace('_', '-')}" + (f" {value}" if value else "")
+
+
 def reason(error: BaseException) -> str:
     """An error as one line for the user."""
     if isinstance(error, MemoryError):
@@ -30,7 +38,8 @@ def reason(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     kind = "" if isinstance(error, ValueError | OSError) else f"{type(error).__name__}: "
-    return kind + " ".join(line.strip() for line in str(error).splitlines())
+    text = " ".join(line.strip() for line in str(error).splitlines())
+    return kind + _ARGUMENT.sub(_as_flag, text)
 
 
 def _stop(number: int, frame: FrameType | None) -> None:

@@ -10,7 +10,7 @@ from pulseseg.cli.console import announce_compiling
 
 if TYPE_CHECKING:
     from pulseseg.io._pixels import Picture
-    from pulseseg.io._read import Reading
+    from pulseseg.io._read import ReadOptions
 
 Input = Annotated[Path, Argument(metavar="INPUT", help="An image, or a folder of DICOM slices.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
@@ -64,10 +64,10 @@ def reading_from(
     mask: Path | None = None,
     spacing: str | None = None,
     unit: str | None = None,
-) -> Reading:
+) -> ReadOptions:
     """Check the options that say how to read files."""
     from pulseseg.io._header import METRES, unit_named
-    from pulseseg.io._read import Reading
+    from pulseseg.io._read import ReadOptions
 
     if axes is not None:
         axes = axes.upper()
@@ -78,7 +78,7 @@ def reading_from(
         raise ValueError(f"--spacing must be above 0, not {spacing}")
     if unit is not None and not (sides and unit_named(unit)):
         raise ValueError(f"--unit goes with --spacing, and is one of {', '.join(METRES)}")
-    return Reading(channel, axes, sides, unit_named(unit), mask)
+    return ReadOptions(channel, axes, sides, unit_named(unit), mask)
 
 
 def read_input(

@@ -4,18 +4,16 @@ import os
 import shutil
 import tempfile
 import threading
-import time
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pulseseg.io._formats import WRITTEN, is_store, suffix_of
+from pulseseg.io._formats import WRITTEN, is_own_store, is_store, suffix_of
 
 _unfinished: set[Path] = set()
 # Re-entrant, because a signal handler may interrupt the thread that holds it.
 _lock = threading.RLock()
-_SECONDS_FOR_WRITERS = 0.2
 
 
 def folded(path: Path | str) -> str:
@@ -55,6 +53,20 @@ def _names_store(path: Path) -> bool:
     return WRITTEN.get(suffix_of(path)) == "ome_zarr"
 
 
+def _check_replaceable(path: Path) -> None:
+    """A folder may hold anything, so no option replaces one that is not wholly our result."""
+    if not _names_store(path):
+        if not path.is_file():
+            raise ValueError(f"{path} exists, and is not a file")
+    elif not is_store(path):
+        raise ValueError(f"{path} exists, and is not a Zarr store")
+    elif not is_own_store(path):
+        raise ValueError(
+            f"{path} holds data that pulseseg did not write, and is never replaced; "
+            "name a new store"
+        )
+
+
 def check_outputs(
     outputs: Iterable[Path | None], inputs: Iterable[Path | None], *, overwrite: bool
 ) -> None:
@@ -73,14 +85,11 @@ def check_outputs(
             continue
         if identity in sources:
             raise ValueError(f"{path} is an input, and is never overwritten")
-        if _names_store(path) and not is_store(path):
-            raise ValueError(f"{path} exists, and is not a Zarr store")
-        if not (path.is_file() or _names_store(path)):
-            raise ValueError(f"{path} exists, and is not a file")
+        _check_replaceable(path)
         existing.append(path)
     if existing and not overwrite:
         more = f" and {len(existing) - 1} more outputs exist" if existing[1:] else " exists"
-        raise FileExistsError(f"{existing[0]}{more}; replace with --overwrite")
+        raise FileExistsError(f"{existing[0]}{more}; replace with `overwrite=True`")
     for folder in folders:
         if folder.exists() and not folder.is_dir():
             raise ValueError(f"{folder} exists, and is not a folder")
@@ -103,6 +112,17 @@ def _replace(path: Path, draft: Path) -> None:
         _unfinished.add(draft.parent)
 
 
+def _remove(folder: Path) -> None:
+    """Remove a draft's folder, in which other threads may still be writing."""
+    # A signal may start this again at any line, so each step can be repeated.
+    aside = Path(f"{folder}-")
+    with suppress(OSError):
+        folder.rename(aside)  # their paths now lead nowhere
+    # A second pass takes a file whose making had begun.
+    for each in (aside, aside, folder):
+        shutil.rmtree(each, ignore_errors=True)
+
+
 @contextmanager
 def atomic(path: Path, *, overwrite: bool) -> Iterator[Path]:
     """Yield a hidden path with the same name, which moves to `path` if the block succeeds."""
@@ -118,12 +138,13 @@ def atomic(path: Path, *, overwrite: bool) -> Iterator[Path]:
             if not path.exists():
                 with _lock:
                     draft.replace(path)
-            elif overwrite:
-                _replace(path, draft)
-            else:
-                raise ValueError(f"{path} appeared during the run; replace with --overwrite")
+                return
+            _check_replaceable(path)
+            if not overwrite:
+                raise ValueError(f"{path} appeared during the run; replace with `overwrite=True`")
+            _replace(path, draft)
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            _remove(folder)
             with _lock:
                 _unfinished.discard(folder)
 
@@ -132,17 +153,4 @@ def abandon_drafts() -> None:
     """Remove what is half written and let no other thread start more. The process must exit."""
     _lock.acquire()
     for folder in _unfinished:
-        # A second signal may start this again at any line, so each step can be repeated.
-        aside = Path(f"{folder}-")
-        with suppress(OSError):
-            if any(map(Path.is_dir, folder.iterdir())):
-                # A store's writers make their folders again, unless a file is in the way.
-                folder.rename(aside)
-                folder.touch()
-                time.sleep(_SECONDS_FOR_WRITERS)
-        shutil.rmtree(aside, ignore_errors=True)
-        with suppress(OSError):
-            folder.unlink()
-        # A second pass takes a file that a writer made during the first.
-        for _ in range(2):
-            shutil.rmtree(folder, ignore_errors=True)
+        _remove(folder)

@@ -20,7 +20,7 @@ class Source:
 
 
 @dataclass
-class Found:
+class Listing:
     sources: list[Source] = field(default_factory=list)
     ignored: list[Path] = field(default_factory=list)  # other files, and folders not entered
 
@@ -56,9 +56,9 @@ def _walk(folder: Path, recursive: bool, avoid: Collection[Path]) -> Iterator[Pa
 
 def find_sources(
     paths: Sequence[Path], *, recursive: bool = False, avoid: Collection[Path] = ()
-) -> Found:
+) -> Listing:
     """List each image once. `avoid` has the resolved paths of the run's own outputs."""
-    found = Found()
+    found = Listing()
     slices: dict[Path, list[Path]] = {}
     seen = set()
     for given in paths:
@@ -84,7 +84,7 @@ def find_sources(
     return found
 
 
-def _add_dicom(found: Found, folder: Path, files: list[Path]) -> None:
+def _add_dicom(found: Listing, folder: Path, files: list[Path]) -> None:
     try:
         series, others = module_for("dicom").sort_into_series(files)
     except ValueError:  # the extra is missing, which opening them will report

@@ -8,7 +8,7 @@ import numpy as np
 
 from pulseseg.io._atomic import atomic
 from pulseseg.io._formats import WRITTEN, module_for, suffix_of
-from pulseseg.io._header import Contents, Geometry, Layout
+from pulseseg.io._header import SOFTWARE, Contents, Geometry, Layout
 
 
 def check_format(path: Path, layouts: Sequence[Layout] = ()) -> None:
@@ -43,7 +43,7 @@ def write_results(
     layouts: Sequence[Layout],
     *,
     overwrite: bool,
-    software: str = "pulseseg",
+    software: str = SOFTWARE,
 ) -> None:
     """Save an array for each frame of each layout. Masks become 0 and 255."""
     check_format(path, layouts)

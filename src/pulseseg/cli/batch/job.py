@@ -20,7 +20,7 @@ from pulseseg.cli.console import reason
 from pulseseg.io._discover import Source
 from pulseseg.io._formats import suffix_of
 from pulseseg.io._pixels import Picture
-from pulseseg.io._read import ImageFile, Reading, open_image
+from pulseseg.io._read import ImageFile, ReadOptions, open_image
 from pulseseg.io._write import check_format, write_results
 
 Estimates = dict[str, float | str]
@@ -35,7 +35,7 @@ class Recipe:
 
     task: str
     options: Mapping[str, Any]  # the task's, as far as the user gave them
-    reading: Reading
+    reading: ReadOptions
     overwrite: bool = False
     skip_existing: bool = False
     wants_table: bool = False
@@ -161,9 +161,9 @@ def _resume(outcome: Outcome, image: ImageFile, overlay: list[Any]) -> None:
     """Take an earlier run's result in place of segmenting."""
     job = outcome.job
     axes = image.layouts[0].axes if suffix_of(job.output) == ".npy" else None
-    with open_image(Source(job.output, (job.output,)), Reading(axes=axes)) as earlier:
+    with open_image(Source(job.output, (job.output,)), ReadOptions(axes=axes)) as earlier:
         earlier.is_chunked = image.is_chunked and earlier.has_chunks
-        software = earlier.stacks[0].software
+        software = earlier.series[0].software
         # A result without a stamp is an NPY, or one that the user has corrected.
         if software.startswith(_STAMP) and software != _stamp(job):
             raise ValueError("it was made from another image, or with other options")

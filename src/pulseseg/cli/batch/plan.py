@@ -11,7 +11,7 @@ from pulseseg.cli.batch.report import Report
 from pulseseg.cli.batch.table import Table
 from pulseseg.cli.console import say
 from pulseseg.io._atomic import check_outputs
-from pulseseg.io._discover import Found, absolute, find_sources, is_plain_folder
+from pulseseg.io._discover import Listing, absolute, find_sources, is_plain_folder
 from pulseseg.io._formats import WRITTEN, suffix_of
 from pulseseg.io._write import check_format
 
@@ -39,7 +39,7 @@ def _is_folder(option: str, text: str, count: int) -> bool:
     return count > 1 or not path.suffix
 
 
-def _find(paths: Paths) -> Found:
+def _find(paths: Paths) -> Listing:
     own = (paths.output, paths.overlay, paths.table, paths.report)
     avoid = {Path(path).resolve() for path in own if path}
     for folder in paths.inputs:

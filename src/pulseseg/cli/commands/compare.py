@@ -21,9 +21,9 @@ def _read_truth(path: Path, picture: Picture) -> np.ndarray:
     """The truth as labels from 0, which is kept for the file's own 0."""
     import numpy as np
 
-    from pulseseg.io._read import Reading, read_picture
+    from pulseseg.io._read import ReadOptions, read_picture
 
-    truth = read_picture(path, Reading(axes="ZYX" if len(picture.shape) == 3 else None))
+    truth = read_picture(path, ReadOptions(axes="ZYX" if len(picture.shape) == 3 else None))
     if truth.shape != picture.shape:
         raise ValueError(f"the truth's shape {truth.shape} is not the image's, {picture.shape}")
     values = truth.intensities

@@ -1,5 +1,6 @@
 """Which module of this package reads or writes a file."""
 
+import json
 import os
 from importlib import import_module
 from pathlib import Path
@@ -44,6 +45,18 @@ def is_store(path: Path) -> bool:
     return any(os.access(path / mark, os.F_OK) for mark in _STORE_MARKS)
 
 
+def is_own_store(path: Path) -> bool:
+    """Whether pulseseg wrote a store, and nothing has been added to it."""
+    try:
+        attributes = json.loads((path / "zarr.json").read_bytes())["attributes"]
+        levels = {level["path"] for level in attributes["ome"]["multiscales"][0]["datasets"]}
+    except OSError, ValueError, LookupError, TypeError:
+        return False
+    # A file browser's hidden files are nobody's work.
+    members = {each.name for each in path.iterdir() if each.is_dir() or each.name[0] != "."}
+    return "pulseseg" in attributes and members <= {"zarr.json", *levels}
+
+
 def format_of(path: Path) -> str:
     """Go by the content: scanners leave endings off, and people change them."""
     if is_store(path):
@@ -65,7 +78,8 @@ def format_of(path: Path) -> str:
 
 def missing_extra(what: str, extra: str) -> str:
     return (
-        f"{what} need the extra '{extra}': install pulseseg with it, as in pip install '.[{extra}]'"
+        f"{what} need the extra '{extra}': pip install 'pulseseg[{extra}]', "
+        f"or in a clone, pip install '.[{extra}]'"
     )
 
 

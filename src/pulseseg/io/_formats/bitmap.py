@@ -9,7 +9,7 @@ import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
-from pulseseg.io._header import Contents, Geometry, Index, Stack, UnreadableError
+from pulseseg.io._header import Contents, Geometry, Index, SeriesHeader, UnreadableError
 
 _FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "GIF", "PPM")
 # Pillow's own limit would refuse real scans; `reading.MOST_PIXELS` takes its place.
@@ -28,7 +28,7 @@ def _samples(image: Image.Image, mode: str) -> np.ndarray:
 
 
 @contextmanager
-def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]]:
+def open_series(files: Sequence[Path], axes: str | None) -> Iterator[list[SeriesHeader]]:
     try:
         image = Image.open(files[0], formats=_FORMATS)
     except UnidentifiedImageError:
@@ -65,7 +65,7 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
     with image:
         dpi = tuple(float(value) for value in image.info.get("dpi", (0, 0)))
         yield [
-            Stack(
+            SeriesHeader(
                 "".join(shape),
                 tuple(shape.values()),
                 read,

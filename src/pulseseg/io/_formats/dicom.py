@@ -13,7 +13,7 @@ import pydicom
 from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
 
 from pulseseg.io._formats import dicom_codecs
-from pulseseg.io._header import Geometry, Index, Stack, UnreadableError
+from pulseseg.io._header import Geometry, Index, SeriesHeader, UnreadableError
 
 _SAME_PLACE_MM = 0.01
 # Scanners round positions; a missing slice moves its neighbours by half a step or more.
@@ -151,7 +151,7 @@ def _geometry(first: _Slice, step: np.ndarray | None) -> Geometry:
 
 
 @contextmanager
-def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]]:
+def open_series(files: Sequence[Path], axes: str | None) -> Iterator[list[SeriesHeader]]:
     headers = {path: _header(path) for path in files}
     header = headers[files[0]]
     if "Rows" not in header:
@@ -176,7 +176,7 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
         return planes.reshape(chosen.shape + planes.shape[1:])
 
     yield [
-        Stack(
+        SeriesHeader(
             leading[: grid.ndim] + "YX" + "S" * (colours > 1),
             (*grid.shape, header.Rows, header.Columns) + (colours,) * (colours > 1),
             read,

@@ -15,12 +15,14 @@ from pulseseg.io._header import (
     Contents,
     Geometry,
     Index,
-    Stack,
+    SeriesHeader,
     UnreadableError,
     unit_named,
 )
 
 _UNITS = {"m": "meter", "mm": "mm", "um": "micron"}
+_COMMENT = 6  # among the codes of extensions
+_SQUARE_WITHIN = 1e-3
 _LONGEST_NIFTI_1_AXIS = 2**15 - 1
 # All that places the voxels. The rest of a header describes the intensities, or the patient.
 _PLACEMENT = (
@@ -30,7 +32,7 @@ _PLACEMENT = (
 
 
 @contextmanager
-def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]]:
+def open_series(files: Sequence[Path], axes: str | None) -> Iterator[list[SeriesHeader]]:
     # One open stream, so that each time point of a .nii.gz does not unpack all before it.
     with ImageOpener(str(files[0])) as opener:
         is_second = nibabel.Nifti2Header.may_contain_header(opener.read(540))
@@ -53,16 +55,23 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
             native={"nifti": header},
         )
         yield [
-            Stack(
+            SeriesHeader(
                 "QQCTZYX"[-len(shape) :] + "S" * bool(samples),
                 (*shape, samples) if samples else shape,
                 read,
                 geometry,
                 colours=3 if samples else 1,
                 alpha=3 if samples == 4 else None,
-                software=header["descrip"].item().decode("latin-1"),
+                software=_software(header),
             )
         ]
+
+
+def _software(header: Any) -> str:
+    """Our note is in a comment if it is too long for the description."""
+    start = header["descrip"].item()
+    comments = (each.content for each in header.extensions if each.get_code() == _COMMENT)
+    return next((text for text in comments if text.startswith(start)), start).decode("latin-1")
 
 
 def _as_written(side: np.floating) -> float:
@@ -74,18 +83,23 @@ def _place(header: Any, geometry: Geometry) -> None:
     if (original := geometry.native.get("nifti")) is not None:
         for name in _PLACEMENT:
             header[name] = original[name]
-        return
-    affine, unit = geometry.affine, "mm"
-    if affine is None:
-        sides = np.array([geometry.sides.get(axis, 1.0) for axis in "XYZ"])
-        unit = _UNITS.get(geometry.unit or "", "micron" if geometry.unit else "unknown")
-        if geometry.unit and geometry.unit not in _UNITS:
-            sides *= METRES[geometry.unit] / METRES["um"]
+        if geometry.stored_affine is None:
+            return
+    if geometry.affine is None:
         # ITK lays a picture that has no orientation along left, posterior and superior.
-        affine = np.diag([*(sides * [-1, -1, 1]), 1])
-    header.set_qform(affine, code="scanner")
-    header.set_sform(affine, code="scanner")
-    header.set_xyzt_units(unit)
+        affine = np.diag([*(geometry.sides.get(axis, 1.0) for axis in "XYZ"), 1]) * [-1, -1, 1, 1]
+    else:
+        affine = geometry.affine.copy()
+    if geometry.unit and geometry.unit not in _UNITS:
+        affine[:3] *= METRES[geometry.unit] / METRES["um"]
+    space = int(header["sform_code"] or header["qform_code"]) or "scanner"
+    directions = affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0)
+    # A qform cannot hold the shear of a tilted gantry, and ITK would trust it over the sform.
+    is_square = np.allclose(directions.T @ directions, np.eye(3), atol=_SQUARE_WITHIN)
+    header.set_qform(affine, code=space if is_square else "unknown")
+    header.set_sform(affine, code=space)
+    unit = _UNITS.get(geometry.unit or "", "micron" if geometry.unit else "unknown")
+    header.set_xyzt_units(unit, header.get_xyzt_units()[1])
 
 
 def write(path: Path, contents: Contents) -> None:
@@ -97,7 +111,10 @@ def write(path: Path, contents: Contents) -> None:
     is_long = max(shape) > _LONGEST_NIFTI_1_AXIS or isinstance(original, nibabel.Nifti2Header)
     header = nibabel.Nifti2Header() if is_long else nibabel.Nifti1Header()
     header.set_data_dtype(contents.dtype)
-    header["descrip"] = contents.software
+    note = contents.software.encode()
+    header["descrip"] = note[: header["descrip"].itemsize - 1]
+    if header["descrip"] != note:
+        header.extensions.append(nibabel.nifti1.Nifti1Extension(_COMMENT, note))
     header.set_data_shape(shape)
     _place(header, layout.geometry)
     with ImageOpener(str(path), "wb") as file:

@@ -7,16 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
 import zarr
 from zarr.codecs import ZstdCodec
 
 from pulseseg.io._formats import ngff
-from pulseseg.io._header import Contents, Stack, UnreadableError, axes_of_array
+from pulseseg.io._header import Contents, SeriesHeader, UnreadableError, axes_of_array
+lazy from pulseseg._dask.compute import for_each_chunk
+lazy from pulseseg.io._lazy import lazy_array
 
 _CHUNKS = {2: (1024, 1024), 3: (64, 128, 128)}
 _COARSEST_SIDE = 1024
-_CODEC = ZstdCodec(level=1)  # on labels, twice as fast as Blosc with it, and half the size
+_ZSTD_LEVEL = 1  # on labels, twice as fast as Blosc with it, and half the size
 
 
 def _image_in(group: Any, path: Path) -> zarr.Group:
@@ -38,7 +41,7 @@ def _image_in(group: Any, path: Path) -> zarr.Group:
 
 
 @contextmanager
-def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]]:
+def open_series(files: Sequence[Path], axes: str | None) -> Iterator[list[SeriesHeader]]:
     node: Any = zarr.open(files[0], mode="r")
     facts: dict[str, Any] = {}
     if isinstance(node, zarr.Group):
@@ -56,18 +59,34 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
             stored = axes_of_array(node.shape)
     if not {"Y", "X"} <= set(stored):
         stored = "Q" * node.ndim
-    yield [Stack(stored, node.shape, node.__getitem__, chunks=node.chunks, **facts)]
+    yield [SeriesHeader(stored, node.shape, node.__getitem__, chunks=node.chunks, **facts)]
 
 
-def _save_chunk(path: Path, time: tuple[int, ...], box: tuple, chunk: np.ndarray) -> None:
-    # Opening fails on a worker that has another disk, or once an interrupt has removed the draft.
-    zarr.open_array(path, mode="r+")[*time, *box] = chunk
+def _save_box(
+    path: Path, time: tuple[int, ...], sides: Sequence[int], box: tuple, values: np.ndarray
+) -> None:
+    """Save a box of whole chunks.
+
+    Not through zarr, whose writers make a removed draft's folders again, even after a failure.
+    """
+    first = [span.start // side for span, side in zip(box, sides, strict=True)]
+    for place in np.ndindex(*(-(-n // side) for n, side in zip(values.shape, sides, strict=True))):
+        part = values[*(slice(i * n, i * n + n) for i, n in zip(place, sides, strict=True))]
+        if part.any():  # a missing chunk is all 0
+            chunk = np.zeros(sides, values.dtype.newbyteorder("<"))
+            chunk[*map(slice, part.shape)] = part
+            key = Path("c", *map(str, (*time, *np.add(first, place))))
+            for folder in reversed(key.parents[:-1]):
+                (path / folder).mkdir(exist_ok=True)
+            (path / key).write_bytes(imagecodecs.zstd_encode(chunk, _ZSTD_LEVEL))
+    path.stat()  # fails on a worker that has another disk
+
+
+def _chunk_sides(shape: Sequence[int]) -> tuple[int, ...]:
+    return tuple(map(min, _CHUNKS[len(shape)], shape, strict=True))
 
 
 def _save_lazily(paths: Sequence[Path], time: tuple[int, ...], frame: Any) -> None:
-    from pulseseg._dask.compute import for_each_chunk
-    from pulseseg.io._lazy import lazy_array
-
     stored = _CHUNKS[frame.ndim]
     doubled = (*stored[:-2], 2 * stored[-2], 2 * stored[-1])
     for level, path in enumerate(paths):
@@ -80,7 +99,7 @@ def _save_lazily(paths: Sequence[Path], time: tuple[int, ...], frame: Any) -> No
             np.mod(own[:-1], side).any() for own, side in zip(frame.chunks, stored, strict=True)
         ):
             frame = frame.rechunk(doubled, method="tasks")
-        for_each_chunk(partial(_save_chunk, path, time), frame)
+        for_each_chunk(partial(_save_box, path, time, _chunk_sides(frame.shape)), frame)
 
 
 def _every_second(path: Path, time: tuple[int, ...], box: tuple) -> np.ndarray:
@@ -92,25 +111,23 @@ def write(path: Path, contents: Contents) -> None:
     (layout,) = contents.layouts
     levels = 1 + max(0, math.ceil(math.log2(max(layout.shape[-2:]) / _COARSEST_SIDE)))
     paths = [path.absolute() / str(level) for level in range(levels)]
-    arrays: list[Any] = []
     for level, own in enumerate(paths):
-        shape = (*layout.whole_shape[:-2], *(math.ceil(n / 2**level) for n in layout.shape[-2:]))
-        chunks = (1,) * (layout.frames > 1) + _CHUNKS[len(layout.shape)]
-        arrays.append(
-            zarr.create_array(
-                own,
-                shape=shape,
-                chunks=tuple(map(min, chunks, shape, strict=True)),
-                dtype=contents.dtype,
-                compressors=_CODEC,
-                dimension_names=list(layout.axes.lower()),
-            )
+        shape = (*layout.shape[:-2], *(math.ceil(n / 2**level) for n in layout.shape[-2:]))
+        zarr.create_array(
+            own,
+            shape=(layout.frames,) * (layout.frames > 1) + shape,
+            chunks=(1,) * (layout.frames > 1) + _chunk_sides(shape),
+            dtype=contents.dtype,
+            compressors=ZstdCodec(level=_ZSTD_LEVEL),
+            dimension_names=list(layout.axes.lower()),
         )
     for number, frame in enumerate(contents.frames):
         time = (number,) * (layout.frames > 1)
         if isinstance(frame, np.ndarray):
-            for level, array in enumerate(arrays):
-                array[*time, ...] = frame[..., :: 2**level, :: 2**level]
+            for level, own in enumerate(paths):
+                values = frame[..., :: 2**level, :: 2**level]
+                box = tuple(slice(0, side) for side in values.shape)
+                _save_box(own, time, _chunk_sides(values.shape), box, values)
         else:
             _save_lazily(paths, time, frame)
     # Last, so that not even a draft that `kill -9` leaves behind opens as an image.

@@ -17,7 +17,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 
 from pulseseg._core.threads import thread_count
 from pulseseg.io._formats import tiff_calibration, tiff_segments
-from pulseseg.io._header import Contents, Geometry, Index, Stack, UnreadableError, strips_of
+from pulseseg.io._header import Contents, Geometry, Index, SeriesHeader, UnreadableError, strips_of
 
 # After the scan itself, these hold a thumbnail and photographs of the slide and its label.
 _SLIDES = ("svs", "ndpi", "scn", "qpi", "bif", "philips", "lsm")
@@ -102,7 +102,9 @@ def _palette(page: Any) -> np.ndarray | None:
     return None if is_ramp and is_scientific else palette
 
 
-def _stack(page: Any, axes: str, shape: Sequence[int], read: Any, geometry: Geometry) -> Stack:
+def _header(
+    page: Any, axes: str, shape: Sequence[int], read: Any, geometry: Geometry
+) -> SeriesHeader:
     """Add what a page's tags say about its values."""
     is_jpeg = page.photometric == PHOTOMETRIC.YCBCR and page.compression in _JPEGS
     if not is_jpeg and page.photometric not in _COLOURS:
@@ -118,7 +120,7 @@ def _stack(page: Any, axes: str, shape: Sequence[int], read: Any, geometry: Geom
     ]
     if colours == 1 and not alphas:
         axes = axes.replace("S", "Q" if "C" in axes else "C")
-    return Stack(
+    return SeriesHeader(
         "".join(axis if axis in "TZCYXS" else "Q" for axis in axes),
         tuple(shape),
         read,
@@ -140,7 +142,7 @@ def _is_document(page: Any) -> bool:
     return bool(is_marked or page.compression in _FAXES or (dpi and min(dpi) > 99))
 
 
-def _plain_stacks(tiff: Any, axes: str | None) -> list[Stack]:
+def _plain_series(tiff: Any, axes: str | None) -> list[SeriesHeader]:
     """Pages that no metadata joins: a document, unless they may be slices."""
     tiff.pages.useframes = False
     pages = [page.aspage() for page in tiff.pages]
@@ -150,13 +152,13 @@ def _plain_stacks(tiff: Any, axes: str | None) -> list[Stack]:
     if is_uniform and (not axes.startswith("T") if axes else not _is_document(first)):
         read = _page_reader(_grid(pages, [len(pages)]), first.shape)
         shape = (len(pages), *first.shape)
-        return [_stack(first, "Q" + first.axes, shape, read, tiff_calibration.of_page(first))]
+        return [_header(first, "Q" + first.axes, shape, read, tiff_calibration.of_page(first))]
     if len(pages) > 1 and axes and not axes.startswith("T"):
         raise UnreadableError(
-            f"its pages differ in size or type, so --axes {axes} cannot join them"
+            f'its pages differ in size or type, so `axes="{axes}"` cannot join them'
         )
     return [
-        _stack(
+        _header(
             page,
             page.axes,
             page.shape,
@@ -185,7 +187,7 @@ def _calibrated(read: Any, offset: float, slope: float, index: Index) -> np.ndar
     return read(index) * np.float32(slope) + np.float32(offset)
 
 
-def _series_stack(tiff: Any, series: Any, geometry: Geometry) -> Stack:
+def _series_header(tiff: Any, series: Any, geometry: Geometry) -> SeriesHeader:
     shape = series.shape
     if series.is_truncated:  # ImageJ's stacks past 4 GB have one page, and the rest behind it
         dtype = series.dtype.newbyteorder(tiff.byteorder)
@@ -197,7 +199,7 @@ def _series_stack(tiff: Any, series: Any, geometry: Geometry) -> Stack:
         shape = pages.shape + shape[pages.ndim :]
     if tiff.is_imagej and tiff.imagej_metadata.get("cf") == _STRAIGHT_LINE:
         read = partial(_calibrated, read, tiff.imagej_metadata["c0"], tiff.imagej_metadata["c1"])
-    return _stack(series.keyframe, series.axes, shape, read, geometry)
+    return _header(series.keyframe, series.axes, shape, read, geometry)
 
 
 def _own_part(description: str, filename: str) -> str | None:
@@ -230,7 +232,7 @@ def _opened(path: Path) -> Any:
 
 
 @contextmanager
-def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]]:
+def open_series(files: Sequence[Path], axes: str | None) -> Iterator[list[SeriesHeader]]:
     with _opened(files[0]) as tiff:
         _check_ending(tiff)
         all_series = tiff.series
@@ -239,11 +241,11 @@ def open_stacks(files: Sequence[Path], axes: str | None) -> Iterator[list[Stack]
             raise UnreadableError(_CUT_SHORT)
         is_appended = kind == "shaped" and len(all_series) == len(tiff.pages) > 1
         if is_appended or kind in ("generic", "uniform"):
-            yield _plain_stacks(tiff, axes)
+            yield _plain_series(tiff, axes)
             return
         described = tiff_calibration.of_series(tiff)
         yield [
-            replace(_series_stack(tiff, series, geometry), channel_names=names)
+            replace(_series_header(tiff, series, geometry), channel_names=names)
             for series, (geometry, names) in zip(
                 all_series[:1] if kind in _SLIDES else all_series, described, strict=False
             )
