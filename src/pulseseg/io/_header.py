@@ -16,6 +16,7 @@ SOFTWARE = "pulseseg"  # how the writer's note in each of our files begins
 # Ends the writer's note in a mask saved black on white, so that it is read back as its ink.
 INK_NOTE = "; black on white"
 CUT_SHORT = "the file is cut short: part of the image is missing"
+FINEST_PRINT_DPI = 4800
 DEFLATE_RATIO = 1032  # the most that zlib can shrink anything by
 
 METRES = {"pm": 1e-12, "A": 1e-10, "nm": 1e-9, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0}
@@ -80,6 +81,13 @@ class Geometry:
         """The sides of a pixel or voxel, if all are known."""
         sides = tuple(float(self.sides.get(axis, 0)) for axis in "ZYX"[-ndim:])
         return sides if all(0 < side < math.inf for side in sides) else None
+
+    def print_dpi(self) -> tuple[float, float] | None:
+        """The stated dots per inch, or else those of a calibration as coarse as a scanner's."""
+        if self.dpi or not (self.unit and (sides := self.spacing(2))):
+            return self.dpi
+        down, across = (METRES["inch"] / METRES[self.unit] / side for side in sides)
+        return (across, down) if across <= FINEST_PRINT_DPI else None
 
     def with_sides(self, sides: Mapping[str, float], unit: str | None) -> Self:
         """With other sides, and an affine that agrees with them. Directions and origin stay."""
@@ -162,3 +170,8 @@ class Contents:
     dtype: np.dtype
     software: str
     is_lazy: bool = False  # the frames are Dask arrays
+
+    @property
+    def is_bilevel(self) -> bool:
+        """The frames are masks, to be saved black on white at one bit a pixel."""
+        return self.dtype == bool

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from pulseseg.io._atomic import check_outputs
 from pulseseg.io._axes import ReadOptions
 from pulseseg.io._header import Geometry, Layout
+from pulseseg.io._outlines import OUTLINE_SUFFIXES, outline_writer
 from pulseseg.io._pixels import Picture
 from pulseseg.io._read import labels_on, opened
 from pulseseg.io._write import check_format, write_results
@@ -113,6 +114,7 @@ def write(
     labels: ArrayLike,
     *,
     like: Picture | None = None,
+    bilevel: bool = False,
     overwrite: bool = False,
 ) -> None:
     """Save a mask or labels, whole or not at all, in the format that the path's ending names.
@@ -120,11 +122,14 @@ def write(
     Parameters
     ----------
     path : path
-        Missing folders are made.
+        Missing folders are made. The endings .geojson (QuPath) and .zip (ImageJ's ROIs) save
+        the objects' outlines.
     labels : array of ([plane,] row, column)
         A boolean mask is saved as 0 and 255, and any other values as they are.
     like : Picture, optional
         The image that was segmented. The result gets its spacing, unit, position and DPI.
+    bilevel : bool
+        Save a mask black on white at one bit a pixel, as for OCR. A .pbm or .pdf always is.
     overwrite : bool
         Replace a file that exists. The files that `like` was read from are never replaced.
 
@@ -146,6 +151,12 @@ def write(
     if like and array.shape != like.shape:
         raise ValueError(f"the shape of labels, {array.shape}, is not that of like, {like.shape}")
     layouts = [Layout(array.shape, 1, like.geometry if like else Geometry())]
-    check_format(path, layouts)
+    are_outlines = path.suffix.lower() in OUTLINE_SUFFIXES and not bilevel
+    if not are_outlines:
+        check_format(path, layouts, bilevel=bilevel)
     check_outputs([path], like.files if like else (), overwrite=overwrite)
-    write_results(path, [array], layouts, overwrite=overwrite)
+    if are_outlines:
+        with outline_writer(path, layouts, overwrite=overwrite) as add:
+            add(array)
+    else:
+        write_results(path, [array], layouts, overwrite=overwrite, bilevel=bilevel)

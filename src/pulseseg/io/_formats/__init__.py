@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -16,20 +17,34 @@ WRITTEN = {
     ".npy": "npy",
     ".nii.gz": "nifti",
     ".nii": "nifti",
+    ".pbm": "netpbm",
+    ".pdf": "pdf",
     ".ome.zarr": "ome_zarr",
     ".zarr": "ome_zarr",
 }
 READ = {
     **WRITTEN,
     **dict.fromkeys([".btf", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".qptiff"], "tiff"),
-    **dict.fromkeys([".jpg", ".jpeg", ".bmp", ".webp", ".gif", ".pbm", ".pgm", ".ppm"], "bitmap"),
+    **dict.fromkeys([".jpg", ".jpeg", ".bmp", ".webp", ".gif"], "bitmap"),
+    **dict.fromkeys([".pgm", ".ppm", ".pnm"], "netpbm"),
+    **dict.fromkeys([".jp2", ".j2k", ".j2c", ".jpf", ".jpx", ".jph"], "jpeg2000"),
     ".dcm": "dicom",
 }
-_TIFF_MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+BILEVEL_ONLY = (".pbm", ".pdf")
+# How each format's files begin.
+_MARKS = {
+    "dicom": rb".{128}DICM",
+    "tiff": rb"II[*+]\0|MM\0[*+]",
+    "npy": rb"\x93NUMPY",
+    "netpbm": rb"P[1-7fF]\s",
+    "jpeg2000": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
+    "pdf": rb"[^\0]{0,123}%PDF-",
+}
 _STORE_MARKS = ("zarr.json", ".zgroup", ".zarray")
 _EXTRAS = {
     "nibabel": ("NIfTI files", "medical"),
     "pydicom": ("DICOM files", "medical"),
+    "pypdfium2": ("PDF files", "pdf"),
     "zarr": ("Zarr stores", "large"),
 }
 
@@ -67,12 +82,9 @@ def format_of(path: Path) -> str:
         start = file.read(132)
     if not start:
         raise ValueError("the file is empty")
-    if start[128:] == b"DICM":
-        return "dicom"
-    if start.startswith(_TIFF_MARKS):
-        return "tiff"
-    if start.startswith(b"\x93NUMPY"):
-        return "npy"
+    for name, mark in _MARKS.items():
+        if re.match(mark, start, re.DOTALL):
+            return name
     return "nifti" if READ.get(suffix_of(path)) == "nifti" else "bitmap"
 
 

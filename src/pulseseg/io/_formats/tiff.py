@@ -16,7 +16,7 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 
 from pulseseg._core.threads import thread_count
-from pulseseg.io._formats import tiff_calibration, tiff_segments
+from pulseseg.io._formats import fax, tiff_calibration, tiff_segments
 from pulseseg.io._header import Contents, Geometry, Index, SeriesHeader, UnreadableError, strips_of
 
 # After the scan itself, these hold a thumbnail and photographs of the slide and its label.
@@ -253,6 +253,9 @@ def open_series(files: Sequence[Path], axes: str | None) -> Iterator[list[Series
 
 
 def write(path: Path, contents: Contents) -> None:
+    if contents.is_bilevel:
+        fax.write_tiff(path, contents)
+        return
     layouts, dtype = contents.layouts, contents.dtype
     are_pages = len(layouts) > 1 and all(layout.axes == "YX" for layout in layouts)
     is_ome = ".ome.tif" in path.name.lower() or (len(layouts) > 1 and not are_pages)

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import tifffile
 from tifffile import RESUNIT
 
-from pulseseg.io._header import METRES, Geometry, Layout, unit_named
+from pulseseg.io._header import FINEST_PRINT_DPI, METRES, Geometry, Layout, unit_named
 
 _UNITS = {
     RESUNIT.INCH: "inch",
@@ -21,7 +21,6 @@ _UNITS = {
     RESUNIT.MICROMETER: "um",
 }
 _SCREEN_DPI = (72, 96)
-_FINEST_PRINT_DPI = 4800
 _IMAGEJ_KEPT = ("xorigin", "yorigin", "zorigin", "finterval", "tunit")
 _OME_UNITS = {"um": "µm", "A": "Å", "inch": "in"}
 
@@ -37,7 +36,7 @@ def of_page(page: Any) -> Geometry:
     if len(sides) < 2 or unit is None:
         return Geometry()
     x, y = (METRES["inch"] / METRES[unit] / sides[axis] for axis in "XY")
-    if round(x) in _SCREEN_DPI or (unit == "inch" and x <= _FINEST_PRINT_DPI):
+    if round(x) in _SCREEN_DPI or (unit == "inch" and x <= FINEST_PRINT_DPI):
         return Geometry(dpi=(x, y))
     if unit == "inch":
         sides, unit = {axis: side * 25400 for axis, side in sides.items()}, "um"
@@ -107,7 +106,7 @@ def resolution_tags(geometry: Geometry) -> dict[str, Any]:
     if geometry.unit and (sides := geometry.spacing(2)):
         per_cm = [METRES["cm"] / METRES[geometry.unit] / side for side in sides[::-1]]
         if max(per_cm) < 2**32:
-            return {"resolution": per_cm, "resolutionunit": RESUNIT.CENTIMETER}
+            return {"resolution": tuple(per_cm), "resolutionunit": RESUNIT.CENTIMETER}
     return {"resolution": geometry.dpi, "resolutionunit": RESUNIT.INCH} if geometry.dpi else {}
 
 
