@@ -2,36 +2,25 @@
 
 import csv
 import errno
+import multiprocessing
 import os
 import re
 import shutil
-import sys
 import tracemalloc
-from collections import Counter
-from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
+from outputs import counts, listing, rows_of
 from PIL import Image
 from samples import cells
 
-from pulseseg import __version__
 from pulseseg.cli.batch import job
 from pulseseg.cli.batch import processes as workers
 from pulseseg.io._formats import tiff
 
 RUN = "objects plate -o out --table t.csv"
-
-
-def listing(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*.*"))
-
-
-def counts():
-    with Path("t.csv").open(encoding="utf-8-sig", newline="") as file:
-        return Counter(row["file"] for row in csv.DictReader(file))
 
 
 def test_a_folder_gives_a_result_a_file_and_one_table(pulseseg, plate):
@@ -47,28 +36,39 @@ def test_a_folder_gives_a_result_a_file_and_one_table(pulseseg, plate):
     assert [tifffile.imread(f"out/{n}.tif").max() for n in (3, 4, 5)] == [3, 4, 5]
 
 
-def test_results_do_not_depend_on_the_number_of_threads(pulseseg, plate, monkeypatch):
-    monkeypatch.setattr(workers, "_FEWEST_JOBS_TO_SHARE", 0)
+@pytest.fixture
+def many(plate, monkeypatch):
+    """A run that goes to workers from its third file, with a larger one that they pass back."""
+    monkeypatch.setattr(workers, "_SECONDS_WORTH_SHARING", 0)
+    monkeypatch.setattr(workers, "_SHARED_PIXELS", 2 * 20_000)
+    for number in range(6, 12):
+        shape = (160, 160) if number == 8 else (96, 128)
+        Image.fromarray(cells(number, shape, number)[0]).save(plate / f"n{number}.png")
+
+
+def test_results_do_not_depend_on_the_number_of_workers(pulseseg, many, monkeypatch):
+    monkeypatch.delattr(os, "fork", raising=False)  # this process has threads
     tables = []
-    for threads, budget in [("1", 2**27), ("3", 2**27), ("3", 100)]:
+    for threads in "12":
         monkeypatch.setenv("PULSESEG_THREADS", threads)
-        monkeypatch.setattr(workers, "_SHARED_PIXELS", budget)
         pulseseg(RUN + " --overwrite")
         tables.append(Path("t.csv").read_bytes())
-    assert tables[0] == tables[1] == tables[2]
+    assert tables[0] == tables[1] and len(counts()) == 9
+    assert not multiprocessing.active_children()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only forked workers get the patch")
-def test_a_killed_worker_gets_one_line(pulseseg, plate, monkeypatch):
-    def run_job(one, most_pixels=None):
-        return os._exit(9) if most_pixels else job.run_job(one)
+def test_a_killed_worker_gets_one_line(pulseseg, many, monkeypatch):
+    def start_and_kill(allowance, closing, start=workers._start_worker):
+        pipe = start(allowance, closing)
+        for worker in multiprocessing.active_children():
+            worker.kill()
+        return pipe
 
     monkeypatch.setenv("PULSESEG_THREADS", "2")
-    monkeypatch.setattr(workers, "_FEWEST_JOBS_TO_SHARE", 0)
-    monkeypatch.setattr(workers, "run_job", run_job)
+    monkeypatch.setattr(workers, "_start_worker", start_and_kill)
     (said,) = pulseseg(RUN, status=1)
     assert "--skip-existing" in said
-    assert listing("out") == ["3.tif"]
+    assert listing("out") == ["3.tif", "4.tif"]
 
 
 def test_a_bad_file_is_reported_and_the_rest_go_on(pulseseg, plate):
@@ -114,61 +114,6 @@ def test_a_run_that_cannot_work_is_refused_once(pulseseg, plate, line, message):
     (said,) = pulseseg(line, status=1)
     assert message in said
     assert listing(".") == ["plate/3.png", "plate/4.png", "plate/5.png"]
-
-
-@pytest.mark.parametrize("task", ["foreground", "objects"])
-@pytest.mark.parametrize("ending", ["tif", "png", "npy", "nii.gz"])
-def test_resuming_ends_with_the_complete_table(pulseseg, plate, task, ending):
-    line = f"{task} plate -o out --table t.csv --report r.html --overlay out --format {ending}"
-    pulseseg(line)
-    table, files, kept = Path("t.csv").read_bytes(), listing("out"), Path(f"out/3.{ending}")
-    written = kept.stat().st_ino
-    for lost in (f"4.{ending}", "4.overlay.png", "5.overlay.png"):
-        Path("out", lost).unlink()
-    assert "--skip-existing" in pulseseg(line, status=1)[0]
-    assert pulseseg(line + " --skip-existing")[0].startswith("1 file segmented, 2 kept.")
-    assert (Path("t.csv").read_bytes(), listing("out"), kept.stat().st_ino) == (
-        table,
-        files,
-        written,
-    )
-
-
-@pytest.mark.parametrize("ending", ["tif", "npy", "nii"])
-def test_resuming_a_time_series(pulseseg, plate, ending):
-    frames = [np.array(Image.open(path)) for path in sorted(plate.iterdir())]
-    tifffile.imwrite("a.tif", np.array(frames), imagej=True, metadata={"axes": "TYX"})
-    pulseseg(f"objects a.tif -o b.{ending} --table first.csv")
-    pulseseg(f"objects a.tif -o b.{ending} --table t.csv --skip-existing")
-    assert Path("t.csv").read_bytes() == Path("first.csv").read_bytes()
-
-
-@pytest.mark.parametrize("ending", ["tif", "png", "nii"])
-def test_resuming_does_not_take_another_runs_results(pulseseg, plate, ending):
-    line = f"{RUN} --format {ending} --skip-existing"
-    pulseseg(line)
-    assert "other options" in pulseseg(line + " --polarity dark", status=1)[0]
-    shutil.copy(plate / "5.png", plate / "3.png")
-    assert "another image" in pulseseg(line, status=1)[0]
-    assert pulseseg(line + " --overwrite")[0].startswith("1 file segmented, 2 kept.")
-    assert list(counts().values()) == [5, 4, 5]
-
-
-def test_resuming_measures_a_corrected_result(pulseseg, plate):
-    pulseseg(RUN)
-    tifffile.imwrite("out/5.tif", tifffile.imread("out/5.tif") % 5)
-    pulseseg(RUN + " --skip-existing")
-    assert list(counts().values()) == [3, 4, 4]
-
-
-def test_resuming_replaces_no_other_table(pulseseg, plate):
-    pulseseg(RUN)
-    assert (
-        "--overwrite" in pulseseg("objects plate -o new --table t.csv --skip-existing", status=1)[0]
-    )
-    Path("t.csv").write_text("my,own\n")
-    assert "--overwrite" in pulseseg(RUN + " --skip-existing", status=1)[0]
-    assert Path("t.csv").read_text() == "my,own\n"
 
 
 def test_a_full_disk_stops_the_run_and_keeps_what_is_done(pulseseg, plate, monkeypatch):
@@ -224,54 +169,43 @@ def test_mixed_images_share_a_table(pulseseg, plate):
     assert float(last["intensity_mean-2"]) == pytest.approx(float(first["intensity_mean"]) / 2, 0.1)
 
 
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.sources, self.texts = [], [], []
-        self.feed(Path(path).read_text("utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.sources += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, text):
-        self.texts.append((self.tags and self.tags[-1], text))
-
-    def within(self, tag):
-        return [text for parent, text in self.texts if parent == tag and text.strip()]
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs names that only POSIX allows")
-def test_the_report_shows_unusual_images_first_and_names_as_text(pulseseg, plate):
-    for seed in range(5):
-        Image.fromarray(cells(seed, count=4)[0]).save(plate / f"usual {seed}.png")
-    Image.fromarray(cells(count=12)[0]).save(plate / "x<script>.png")
-    Image.fromarray(cells(count=0)[0]).save(plate / "y blank.png")
-    (plate / "z<b>\n.png").touch()
-    assert len(pulseseg("objects plate -o out --report r.html", status=1)) == 2
-    page = Page("r.html")
-    assert page.within("h3")[:3] == ["y blank.png", "x<script>.png", "3.png"]
-    assert page.within("li") == ["plate/z<b>\n.png: the file is empty"]
-    assert not {"script", "b", "link"} & set(page.tags)
-    assert [source[:11] for source in page.sources] == ["data:image/"] * 20
-    assert {"objects", "noise"} <= set(page.within("dt"))
-    assert "objects is 12, usually 4" in " ".join(page.within("p"))
-    assert __version__ in " ".join(page.within("p"))
-
-
-def test_memory_does_not_grow_with_the_results(pulseseg, plate, monkeypatch):
+@pytest.mark.parametrize("as_frames", [False, True])
+def test_memory_does_not_grow_with_the_results(pulseseg, plate, monkeypatch, as_frames):
     # Every pixel an object: each file's measurements take about 0.2 MB.
     labels = np.arange(1, 1025).reshape(32, 32)
-    monkeypatch.setattr(job.Recipe, "segment", lambda self, picture: (labels, {}))
+    monkeypatch.setattr(job, "segmented", lambda config, picture, seeds: (labels, {}))
     monkeypatch.setenv("PULSESEG_THREADS", "1")
     monkeypatch.setattr("pulseseg.cli.batch.table.Table.write", lambda self, overwrite: None)
     peaks = []
-    for count in (1, 15, 90):
+    for count in (2, 15, 60):
         Path(f"{count}").mkdir()
-        for number in range(count):
-            np.save(f"{count}/{number}.npy", labels)
+        for number in range(1 if as_frames else count):
+            np.save(f"{count}/{number}.npy", np.stack([labels] * count) if as_frames else labels)
         tracemalloc.start()
-        pulseseg(f"objects {count} -o out{count} --table t.csv")
+        pulseseg(f"objects {count} -o out{count} --table t.csv --axes TYX")
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] - peaks[1] < 3e6
+    assert peaks[2] - peaks[1] < 2e6
+
+
+def test_empty_and_doubtful_results_are_counted_and_named(pulseseg, plate, monkeypatch):
+    def doubting(config, picture, seeds, segmented=job.segmented):
+        labels, estimates = segmented(config, picture, seeds)
+        return labels, estimates | {"doubts": ("A close call.",) * int(labels.max() in (0, 4))}
+
+    monkeypatch.setattr(job, "segmented", doubting)
+    for name in "ab":
+        Image.new("L", (64, 64), 7).save(plate / f"{name}.png")
+    notes = [
+        f"Empty: {plate / 'a.png'}, {plate / 'b.png'}",
+        f"Doubtful: {plate / '4.png'}: A close call.",
+    ]
+    line = "objects plate -o out --image-table i.csv --report r.html --skip-existing"
+    for tally in ("5 files segmented", "0 files segmented, 5 kept"):
+        assert pulseseg(line) == [*notes, f"{tally}, 2 empty, 1 doubtful. Results are in out"]
+        assert "Doubtful: A close call." in Path("r.html").read_text("utf-8")
+    rows = rows_of("i.csv")
+    assert [row["count"] for row in rows] == list("34500")
+    assert [bool(row["doubts"]) for row in rows] == [False, True, False, True, True]
+    assert rows[0]["estimated_polarity"] == "bright"
+    assert float(rows[0]["total_area"]) == np.count_nonzero(tifffile.imread("out/3.tif"))

@@ -16,7 +16,13 @@ from samples import cells
 from pulseseg import __version__
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits or terminals")
-COMMAND = [sys.executable, "-m", "pulseseg"]
+# The command, with workers for however little work.
+COMMAND = [
+    sys.executable,
+    "-c",
+    "from pulseseg.cli.batch import processes; processes._SECONDS_WORTH_SHARING = 0;"
+    "processes._MOST_FRAMES_A_WORKER = 1000; from pulseseg.cli import main; main()",
+]
 
 
 def python(*arguments, **options):
@@ -72,7 +78,7 @@ def test_an_interrupted_run_leaves_whole_files_and_resumes(pulseseg, plate, thre
     said = process.communicate(timeout=60)[1]  # which waits for the workers too
     assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
     assert said.count("Interrupted") == (number != signal.SIGKILL)
-    assert "Traceback" not in said
+    assert "Traceback" not in said and "Warning" not in said
     assert [path.suffix for path in Path("out").iterdir()] == [".tif"] * 7
     assert not Path("t.csv").exists()
     pulseseg(line + " --skip-existing")

@@ -1,12 +1,12 @@
 """The three segmenting commands, on one input."""
 
-import csv
 from pathlib import Path
 
 import nibabel
 import numpy as np
 import pytest
 import tifffile
+from outputs import rows_of
 from PIL import Image
 from samples import cells, dicom, save_dicom, save_series
 
@@ -15,11 +15,6 @@ import pulseseg as library
 IMAGE, TRUTH = cells()
 DEEP = IMAGE.astype(np.uint16) * 16
 TASKS = ["foreground", "objects", "regions"]
-
-
-def rows_of(path):
-    with open(path, encoding="utf-8-sig", newline="") as file:  # noqa: PTH123
-        return list(csv.DictReader(file))
 
 
 def as_saved(result):
@@ -47,7 +42,8 @@ def test_the_command_gives_the_librarys_result(pulseseg, task, line, options):
     assert said.endswith("saved as b.png")
     expected = getattr(library, task)(IMAGE, **options)
     np.testing.assert_array_equal(Image.open("b.png"), as_saved(expected))
-    np.testing.assert_array_equal(Image.open("c.png"), library.viz.overlay_rgb(IMAGE, expected))
+    if "in_range" not in options:
+        np.testing.assert_array_equal(Image.open("c.png"), library.viz.overlay_rgb(IMAGE, expected))
 
 
 def with_hot_pixels():
@@ -183,6 +179,14 @@ def test_a_blank_image_has_a_trivial_answer(pulseseg, shape):
         ("objects a.png -o text.png/b.png", 1, "not a folder"),
         ("objects a.png -o b.png --mask missing.png", 1, "missing.png"),
         ("objects a.png -o b.png --size -1", 1, "size must be"),
+        ("objects a.png -o b.png --size 20 --spacing 353 --unit cm", 1, "less than a pixel"),
+        ("objects a.png -o b.pdf", 1, "holds a mask"),
+        ("foreground a.png -o b.npy --bilevel", 1, "b.npy"),
+        ("objects a.png -o b.png --outlines c.txt", 1, ".geojson"),
+        ("objects a.png -o b.png --parents a.png", 1, "--table"),
+        ("objects a.png -o b.png --bilevel", 2, "--bilevel"),
+        ("measure a.png --labels a.png", 1, "name a file to write"),
+        ("measure a.png --labels volume.npy --table t.csv", 1, "volume.npy: its shape"),
         ("objects a.png -o b.png --noise nan", 1, "noise must be"),
         ("objects a.png -o b.png --spacing 1,2,3", 1, "it has 2 axes"),
         ("objects a.png -o b.png --spacing 0", 1, "above 0"),

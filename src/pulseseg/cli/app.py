@@ -8,13 +8,14 @@ from typing import Annotated
 import typer
 
 from pulseseg import __version__
-from pulseseg.cli.commands import compare, model, segment
+from pulseseg.cli.commands import compare, measure, model, segment
 from pulseseg.cli.console import reason, say
 
 # Plain help: Rich's takes longer to load than all the rest.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in segment.COMMANDS:
     app.command()(command)
+app.command()(measure.measure)
 app.command()(compare.compare)
 app.add_typer(model.app, name="model")
 

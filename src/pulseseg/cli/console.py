@@ -7,11 +7,13 @@ import re
 import signal
 import sys
 import threading
+from collections.abc import Sequence
 from functools import cache
 from types import FrameType
 from typing import Any
 
 from pulseseg.io._atomic import abandon_drafts
+lazy from pulseseg._core.numba_internals import on_compiling
 
 _SHOW_CURSOR = "\x1b[?25h"
 _SECONDS_TO_TIDY_UP = 10
@@ -24,6 +26,24 @@ def say(line: str) -> None:
     text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
     sys.stderr.write(text + "\n")
     sys.stderr.flush()
+
+
+def listed(items: Sequence[object], most: int = 3) -> str:
+    """The first few, and how many more there are."""
+    return ", ".join(map(str, items[:most])) + f" and {len(items) - most:,} more" * (
+        len(items) > most
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+def shown(value: float | str) -> str:
+    """A figure to three digits, or in whole numbers."""
+    if isinstance(value, str):
+        return value
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def _as_flag(mention: re.Match[str]) -> str:
@@ -79,6 +99,4 @@ def become_worker() -> None:
 @cache
 def announce_compiling() -> None:
     """From now on, explain the wait when a kernel is not in Numba's cache."""
-    from pulseseg._core.numba_internals import on_compiling
-
     on_compiling(cache(lambda: say("Compiling for this machine. Later runs start at once.")))

@@ -2,15 +2,14 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from pulseseg.cli.console import announce_compiling
-
-if TYPE_CHECKING:
-    from pulseseg.io._pixels import Picture
-    from pulseseg.io._read import ReadOptions
+lazy from pulseseg.io._axes import ReadOptions
+lazy from pulseseg.io._pixels import Picture
+lazy from pulseseg.io._read import read_picture
 
 Input = Annotated[Path, Argument(metavar="INPUT", help="An image, or a folder of DICOM slices.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
@@ -66,19 +65,8 @@ def reading_from(
     unit: str | None = None,
 ) -> ReadOptions:
     """Check the options that say how to read files."""
-    from pulseseg.io._header import METRES, unit_named
-    from pulseseg.io._read import ReadOptions
-
-    if axes is not None:
-        axes = axes.upper()
-        if len(set(axes)) != len(axes) or not set("YX") <= set(axes) <= set("TZCYXS"):
-            raise ValueError(f"--axes takes Y, X and any of T, Z, C and S, once each, not {axes!r}")
     sides = None if spacing is None else numbers_in("--spacing", spacing, 1, 2, 3)
-    if sides and min(sides) <= 0:
-        raise ValueError(f"--spacing must be above 0, not {spacing}")
-    if unit is not None and not (sides and unit_named(unit)):
-        raise ValueError(f"--unit goes with --spacing, and is one of {', '.join(METRES)}")
-    return ReadOptions(channel, axes, sides, unit_named(unit), mask)
+    return ReadOptions(channel, axes, sides, unit, mask)
 
 
 def read_input(
@@ -90,8 +78,6 @@ def read_input(
     spacing: str | None = None,
 ) -> Picture:
     """The picture for a command that takes just one."""
-    from pulseseg.io._read import read_picture
-
     picture = read_picture(
         path, reading_from(channel=channel, axes=axes, mask=mask, spacing=spacing)
     )

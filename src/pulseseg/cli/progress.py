@@ -7,7 +7,10 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any
 
+lazy from rich import console, progress
+
 from pulseseg.cli.console import say
+lazy from pulseseg._dask.compute import watched_by
 
 _SECONDS_BETWEEN_LINES = 30
 _SECONDS_BETWEEN_DRAWS = 0.1
@@ -19,8 +22,6 @@ _display: ContextVar[Any] = ContextVar("display", default=None)
 @contextmanager
 def _bar() -> Iterator[Callable[[str, int, int], None]]:
     """Yield a function that sets a new bar's title, count and total."""
-    from rich import console, progress
-
     with ExitStack() as closer:
         if (display := _display.get()) is None:
             display = progress.Progress(
@@ -30,7 +31,7 @@ def _bar() -> Iterator[Callable[[str, int, int], None]]:
                 progress.TimeRemainingColumn(),
                 console=console.Console(stderr=True, soft_wrap=True),
                 transient=True,
-                auto_refresh=False,  # its thread must not be at work when workers are forked
+                auto_refresh=False,
             )
             closer.callback(_display.reset, _display.set(closer.enter_context(display)))
             task = display.add_task("", total=None)
@@ -63,8 +64,6 @@ def counting_files[Item](items: Iterable[Item], total: int) -> Generator[Item]:
 @contextmanager
 def counting_chunks(name: str) -> Iterator[None]:
     """Follow the passes over one image."""
-    from pulseseg._dask.compute import watched_by
-
     passes, last_line = 0, time.monotonic()
 
     def log(title: str, done: int, total: int) -> None:

@@ -5,7 +5,11 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
+lazy import dask
+lazy from distributed import system
+
 from pulseseg._core.threads import thread_count
+from pulseseg.cli.batch.records import Job
 from pulseseg.cli.progress import counting_chunks
 from pulseseg.io._formats import WRITTEN, missing_extra, suffix_of
 from pulseseg.io._read import MOST_PIXELS, ImageFile
@@ -17,22 +21,25 @@ _BYTES_A_THREAD = 2**30
 _WRITTEN_IN_PARTS = ("ome_zarr", "tiff", "npy")
 
 
-def _obstacle(image: ImageFile, output: Path) -> str | None:
+def _obstacle(image: ImageFile, job: Job) -> str | None:
     if not image.has_chunks:
         return "only OME-Zarr, NPY and TIFF in tiles or strips are read in chunks"
-    if WRITTEN[suffix_of(output)] not in _WRITTEN_IN_PARTS:
+    if job.outlines or job.config.bilevel:
+        return "--outlines and --bilevel do not work in chunks"
+    if job.output and WRITTEN[suffix_of(job.output)] not in _WRITTEN_IN_PARTS:
         return "a result in chunks is saved as .ome.zarr, .tif or .npy"
     if not (find_spec("dask") and find_spec("distributed")):
         return missing_extra("images in chunks", "large")
     return None
 
 
-def takes_chunks(image: ImageFile, output: Path, *, asked: bool, on_cluster: bool) -> bool:
+def takes_chunks(image: ImageFile, job: Job) -> bool:
     """Raise a ValueError if the image can be done neither whole nor in chunks."""
+    asked, on_cluster = job.config.chunked, bool(job.config.scheduler)
     if image.largest <= _SURELY_FITS and not asked:
         image.check_size()
         return False
-    if obstacle := _obstacle(image, output):
+    if obstacle := _obstacle(image, job):
         if asked:
             raise ValueError(obstacle)
         try:
@@ -40,16 +47,13 @@ def takes_chunks(image: ImageFile, output: Path, *, asked: bool, on_cluster: boo
         except ValueError as error:
             raise ValueError(f"{error} in memory, and {obstacle}") from None
         return False
-    from distributed.system import MEMORY_LIMIT
-
-    return asked or on_cluster or image.load > min(MOST_PIXELS, MEMORY_LIMIT / _BYTES_A_PIXEL)
+    return (
+        asked or on_cluster or image.load > min(MOST_PIXELS, system.MEMORY_LIMIT / _BYTES_A_PIXEL)
+    )
 
 
 @contextmanager
 def in_chunks(name: Path) -> Iterator[None]:
-    import dask
-    from distributed.system import MEMORY_LIMIT
-
-    threads = max(1, min(thread_count(), MEMORY_LIMIT // _BYTES_A_THREAD - 1))
+    threads = max(1, min(thread_count(), system.MEMORY_LIMIT // _BYTES_A_THREAD - 1))
     with dask.config.set(num_workers=threads), counting_chunks(str(name)):
         yield

@@ -1,6 +1,7 @@
 """Run jobs on a Dask cluster whose workers see the same files."""
 
 import logging
+import math
 from collections import deque
 from collections.abc import Generator, Sequence
 from dataclasses import replace
@@ -12,8 +13,10 @@ from distributed import Client, KilledWorker
 
 from pulseseg import __version__
 from pulseseg._core.threads import serial
-from pulseseg.cli.batch.job import Job, Outcome, run_job
+from pulseseg.cli.batch.job import Allowance, run_job
+from pulseseg.cli.batch.records import Job, Outcome
 from pulseseg.cli.console import say
+from pulseseg.io._discover import Source
 from pulseseg.io._read import MOST_PIXELS
 
 _JOBS_AHEAD = 256  # beyond two for each of the cluster's threads
@@ -21,20 +24,24 @@ _JOBS_AHEAD = 256  # beyond two for each of the cluster's threads
 
 def _on_worker(job: Job, version: str) -> Outcome:
     if version != __version__:
-        return Outcome(job, error=f"a worker has pulseseg {__version__}, not {version}")
+        return Outcome(error=f"a worker has pulseseg {__version__}, not {version}")
     with serial():
-        return run_job(job, most_pixels=MOST_PIXELS)
+        return run_job(job, Allowance(MOST_PIXELS, math.inf))
 
 
 def _anywhere(job: Job) -> Job:
     """The job with paths that do not depend on the working folder."""
-    reading = job.recipe.reading
-    reading = replace(reading, mask=reading.mask and reading.mask.absolute())
+
+    def placed(source: Source) -> Source:
+        return replace(source, files=tuple(map(Path.absolute, source.files)))
+
+    channel_files = {name: placed(source) for name, source in job.input.channel_files.items()}
     return Job(
-        replace(job.recipe, reading=reading),
-        replace(job.source, files=tuple(map(Path.absolute, job.source.files))),
-        job.output.absolute(),
-        job.overlay and job.overlay.absolute(),
+        job.config,
+        replace(job.input, source=placed(job.input.source), channel_files=channel_files),
+        {name: path.absolute() for name, path in job.companions.items()},
+        {name: path.absolute() for name, path in job.labels.items()},
+        *(path and path.absolute() for path in (job.output, job.overlay, job.outlines)),
     )
 
 
@@ -42,10 +49,10 @@ def _outcome(job: Job, future: Any) -> Outcome:
     try:
         outcome = future.result()
     except KilledWorker:
-        return Outcome(job, error=f"{job.source.name}: each worker that tried it died")
+        return Outcome(error=f"{job.name}: each worker that tried it died")
     except Exception as error:
         raise OSError(f"the cluster failed: {type(error).__name__}: {error}") from error
-    return replace(run_job(outcome.job) if outcome.is_put_off else outcome, job=job)
+    return run_job(_anywhere(job)) if outcome.is_put_off else outcome
 
 
 def outcomes_on(address: str, jobs: Sequence[Job]) -> Generator[Outcome]:

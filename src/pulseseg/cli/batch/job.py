@@ -1,229 +1,182 @@
-"""The work on one input: read, segment, save and measure. Jobs and outcomes can be pickled."""
+"""The work on one input: read, segment, save and measure, a frame at a time."""
 
 import errno
 import math
-import os
-import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
-from importlib import import_module
-from pathlib import Path
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, nullcontext
+from itertools import chain, repeat
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from pulseseg._measure import Columns, measure
 from pulseseg._ops.label import label
+from pulseseg.cli.batch.channels import Channels, open_channels
 from pulseseg.cli.batch.chunking import in_chunks, takes_chunks
+from pulseseg.cli.batch.frames import as_objects, described, segmented
+from pulseseg.cli.batch.previews import overlay_of
+from pulseseg.cli.batch.records import Job, Outcome
+from pulseseg.cli.batch.resume import NotOursError, Stamp, new_or_same, saved_estimates
+from pulseseg.cli.batch.spool import Spool
 from pulseseg.cli.console import reason
-from pulseseg.io._discover import Source
-from pulseseg.io._formats import suffix_of
+from pulseseg.io._outlines import outline_writer
 from pulseseg.io._pixels import Picture
-from pulseseg.io._read import ImageFile, ReadOptions, open_image
 from pulseseg.io._write import check_format, write_results
 
-Estimates = dict[str, float | str]
-
-_STAMP = "pulseseg run "
-_SAMPLED_BYTES = 2**16
+# Gives a picture's result and estimates. Its second argument is the seeds, if there are any.
+Segmenter = Callable[[Picture, Any], tuple[Any, dict[str, Any]]]
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """What is done to every input of a run."""
+class Allowance(NamedTuple):
+    """What a worker takes on. It holds all frames' measurements until it sends them."""
 
-    task: str
-    options: Mapping[str, Any]  # the task's, as far as the user gave them
-    reading: ReadOptions
-    overwrite: bool = False
-    skip_existing: bool = False
-    wants_table: bool = False
-    wants_report: bool = False
-    chunked: bool = False  # even if the image would fit in memory
-    scheduler: str | None = None
+    pixels: float  # of one picture
+    frames: float
 
-    def segment(self, picture: Picture) -> tuple[np.ndarray, Estimates]:
-        options = dict(self.options)
-        if "in_range" in options:
-            options["in_range"] = picture.seen(options["in_range"])
-        return import_module(f"pulseseg._{self.task}").segment(
-            picture.pixels,
-            mask=picture.mask,
-            spacing=picture.spacing,
-            channel_axis=picture.channel_axis,
-            **options,
+
+class _Work:
+    """One pass over an input's frames. The overlay and outlines are saved as `extras` closes."""
+
+    def __init__(self, job: Job, channels: Channels, outcome: Outcome, extras: ExitStack) -> None:
+        self.job, self.channels, self.outcome = job, channels, outcome
+        self.estimates: dict[str, Any] | None = None  # of the latest frame
+        self._overlay, outlines = (
+            path and extras.enter_context(new_or_same(path, overwrite=job.config.overwrite))
+            for path in (job.overlay, job.outlines)
+        )
+        self._add_outlines = outlines and extras.enter_context(
+            outline_writer(outlines, channels.image.layouts, overwrite=False)
         )
 
+    def _companion(self, name: str) -> Iterator[Any]:
+        path = self.job.companions.get(name)
+        return map(as_objects, self.channels.image.labels_from(path)) if path else repeat(None)
 
-@dataclass(frozen=True)
-class Job:
-    recipe: Recipe
-    source: Source
-    output: Path
-    overlay: Path | None = None
+    def _draw(self, frame: int, picture: Picture, result: Any) -> None:
+        if self._overlay and frame == 0:
+            overlay = overlay_of(picture, result, self.job.config.options.get("in_range"))
+            overlay.save(self._overlay, compress_level=1)
+        if self._add_outlines:
+            self._add_outlines(label(result) if result.dtype == bool else result)
 
-
-@dataclass
-class Finding:
-    """What was found in one picture."""
-
-    shape: tuple[int, ...]
-    unit: str
-    amount: int  # labels, or a mask's pixels
-    estimates: Estimates
-    columns: Columns | None = None
-    thumbnails: tuple[bytes, bytes] | None = None
-
-
-@dataclass
-class Outcome:
-    job: Job
-    findings: list[Finding] = field(default_factory=list)
-    is_kept: bool = False  # the result is from an earlier run
-    is_put_off: bool = False  # nothing was done: it has more pixels than allowed, or needs chunks
-    error: str | None = None
-    is_disk_full: bool = False
-
-
-def _telling_file(path: Path) -> Path:
-    """A file itself; of a store, a chunk in its middle."""
-    while path.is_dir():
-        # Chunks and levels have numbers for names, under "c" in Zarr 3.
-        parts = [each for each in sorted(path.iterdir()) if each.name[-1] in "c0123456789"]
-        if not parts:
-            break
-        path = parts[len(parts) // 2]
-    return path
-
-
-def _stamp(job: Job) -> str:
-    """A mark of the input and the options, saved in the result so that a resumed run can tell."""
-    recipe, files = job.recipe, job.source.files
-    settings = recipe.task, sorted(recipe.options.items()), replace(recipe.reading, mask=None)
-    mark = zlib.crc32(repr((settings, len(files))).encode())
-    for path in filter(
-        Path.is_file, map(_telling_file, filter(None, [min(files), recipe.reading.mask]))
-    ):
-        with path.open("rb") as file:
-            size = file.seek(0, os.SEEK_END)
-            file.seek(max(0, (size - _SAMPLED_BYTES) // 2))
-            mark = zlib.crc32(str(size).encode() + file.read(_SAMPLED_BYTES), mark)
-    return f"{_STAMP}{mark:08x}"
-
-
-def _amount(result: Any) -> int:
-    """A mask's pixels, or the largest label."""
-    count: Any = np.count_nonzero if result.dtype == bool else np.max
-    combine = sum if result.dtype == bool else max
-    if isinstance(result, np.ndarray):
-        return int(count(result))
-    from pulseseg._dask.compute import for_each_chunk
-
-    return int(combine(for_each_chunk(lambda box, chunk: count(chunk), result)))
-
-
-def _finding(recipe: Recipe, picture: Picture, result: np.ndarray, estimates: Estimates) -> Finding:
-    is_mask = result.dtype == bool
-    finding = Finding(
-        picture.shape,
-        unit="px" if picture.spacing is None else picture.geometry.unit or "unstated",
-        amount=_amount(result),
-        estimates=estimates,
-    )
-    if recipe.wants_table or recipe.wants_report:
-        labels = label(result) if is_mask else result
-        finding.columns = measure(
-            labels, picture.intensities, spacing=picture.spacing, channel_axis=picture.channel_axis
+    def _note(
+        self, frame: int, picture: Picture, result: Any, around: tuple, name: str = ""
+    ) -> None:
+        pairs = zip(("parents", "children"), around, strict=True)
+        relatives = {kind: labels for kind, labels in pairs if labels is not None}
+        found = described(
+            self.job.config, self.channels, frame, picture, result, self.estimates or {}, relatives
         )
-    if recipe.wants_report:
-        from pulseseg.cli.batch.previews import thumbnails_of
+        found.labels_name = name
+        self.outcome.results.append(found)
 
-        finding.thumbnails = thumbnails_of(picture, result)
-    return finding
+    def results(self, segment: Segmenter) -> Iterator[Any]:
+        pictures = self.channels.pictures()
+        seeds, parents, children = map(self._companion, ("seeds", "parents", "children"))
+        for frame in range(self.channels.image.count):
+            picture = next(pictures)
+            result, self.estimates = segment(picture, next(seeds))
+            self._note(frame, picture, result, (next(parents), next(children)))
+            self._draw(frame, picture, result)
+            yield result
+            del picture, result  # before the next is read
+
+    def measure(self) -> None:
+        """Each set of labels has the one before it for parents, and the next for children."""
+        names, image = list(self.job.labels), self.channels.image
+        given = (map(as_objects, image.labels_from(path)) for path in self.job.labels.values())
+        nested = [self._companion("parents"), *given, self._companion("children")]
+        for frame, picture in enumerate(self.channels.pictures()):
+            sets = [next(each) for each in nested]
+            for place, name in enumerate(names, 1):
+                around = sets[place - 1], sets[place + 1]
+                self._note(frame, picture, sets[place], around, name if names[1:] else "")
+            self._draw(frame, picture, sets[1])
 
 
-def _noted(
-    outcome: Outcome, segmented: Iterator[tuple[Picture, np.ndarray, Estimates]], first: list[Any]
-) -> Iterator[np.ndarray]:
-    """Pass results on while noting what they show. `first` receives the overlay."""
-    for picture, result, estimates in segmented:
-        if outcome.job.overlay and not first:
-            from pulseseg.cli.batch.previews import overlay_of
-
-            first.append(overlay_of(picture, result))
-        outcome.findings.append(_finding(outcome.job.recipe, picture, result, estimates))
-        yield result
-        del picture, result  # before the next is read
-
-
-def _resume(outcome: Outcome, image: ImageFile, overlay: list[Any]) -> None:
+def _keep(work: _Work, saved: dict[str, Any] | None) -> None:
     """Take an earlier run's result in place of segmenting."""
-    job = outcome.job
-    axes = image.layouts[0].axes if suffix_of(job.output) == ".npy" else None
-    with open_image(Source(job.output, (job.output,)), ReadOptions(axes=axes)) as earlier:
-        earlier.is_chunked = image.is_chunked and earlier.has_chunks
-        software = earlier.series[0].software
-        # A result without a stamp is an NPY, or one that the user has corrected.
-        if software.startswith(_STAMP) and software != _stamp(job):
-            raise ValueError("it was made from another image, or with other options")
-        shapes = [[layout.whole_shape for layout in each.layouts] for each in (earlier, image)]
-        if shapes[0] != shapes[1]:
-            raise ValueError("its shape is not the image's")
-        has_overlay = job.overlay is None or job.overlay.exists()
-        if job.recipe.wants_table or job.recipe.wants_report or not has_overlay:
-            results = (picture.intensities for picture in earlier.pictures())
-            if job.recipe.task == "foreground":
-                results = (result != 0 for result in results)
-            pairs = zip(image.pictures(), results, strict=True)
-            for _ in _noted(outcome, ((*pair, {}) for pair in pairs), overlay):
-                pass
-        if has_overlay:
-            overlay.clear()
+    config, image, output = work.job.config, work.channels.image, work.job.output
+    assert config.task and output
+    results = image.labels_from(output)
+    is_mask = config.task.result == "mask"
+
+    def earlier(picture: Picture, seeds: Any) -> tuple[Any, dict[str, Any]]:
+        estimates, result = saved, next(results)
+        # A stamp is written ahead of the frames, and so lacks the estimates of a series.
+        if estimates is None and (config.report or config.image_table):
+            estimates = segmented(config, picture, seeds)[1]
+        return result != 0 if is_mask else result, estimates or {}
+
+    deque(work.results(earlier), maxlen=0)
 
 
-def _work(outcome: Outcome, image: ImageFile) -> None:
-    job, recipe = outcome.job, outcome.job.recipe
-    overlay: list[Any] = []
-    if recipe.skip_existing and job.output.exists():
+def _make(work: _Work, stamp: Stamp) -> None:
+    config, image, output = work.job.config, work.channels.image, work.job.output
+    assert output
+    results = work.results(lambda picture, seeds: segmented(config, picture, seeds))
+    if image.count == 1:
+        results = chain([next(results)], results)
+    write_results(
+        output,
+        results,
+        image.layouts,
+        overwrite=config.overwrite,
+        software=stamp.text(work.estimates),
+        bilevel=config.bilevel,
+    )
+
+
+def _outcome_of(job: Job, channels: Channels, *, may_spool: bool) -> Outcome:
+    config, image = job.config, channels.image
+
+    def attempt(step: Callable[[_Work], None], *, is_kept: bool = False) -> Outcome:
+        outcome = Outcome(frames=image.count, is_kept=is_kept)
+        with ExitStack() as on_failure:
+            if may_spool and config.summaries and image.count > 1:
+                outcome.results = Spool(config.summaries[0])
+                on_failure.callback(outcome.results.close)
+            with ExitStack() as extras:
+                step(_Work(job, channels, outcome, extras))
+            on_failure.pop_all()
+        return outcome
+
+    if job.output is None:
+        return attempt(_Work.measure)
+    stamp = Stamp.of(job, image.files)
+    if config.skip_existing and job.output.exists():
         try:
-            _resume(outcome, image, overlay)
-            outcome.is_kept = True
+            saved = saved_estimates(job.output, stamp)
+        except NotOursError as error:
+            raise ValueError(f"{job.output} cannot be kept: {error}; move it away") from error
         except ValueError as error:
-            if not recipe.overwrite:
+            if not config.overwrite:
                 raise ValueError(
                     f"{job.output} cannot be kept: {error}; add --overwrite to replace it"
                 ) from error
-            outcome.findings, overlay = [], []
-    if not outcome.is_kept:
-        segmented = map(lambda picture: (picture, *recipe.segment(picture)), image.pictures())  # noqa: C417
-        results = _noted(outcome, segmented, overlay)
-        write_results(
-            job.output, results, image.layouts, overwrite=recipe.overwrite, software=_stamp(job)
-        )
-    if job.overlay and overlay:
-        from pulseseg.cli.batch.previews import write_overlay
-
-        write_overlay(job.overlay, overlay[0], overwrite=recipe.overwrite)
+        else:
+            try:
+                return attempt(lambda work: _keep(work, saved), is_kept=True)
+            except ValueError:  # as when its pixels are damaged
+                if not config.overwrite:
+                    raise
+    return attempt(lambda work: _make(work, stamp))
 
 
-def run_job(job: Job, *, most_pixels: float = math.inf) -> Outcome:
+def run_job(job: Job, allowance: Allowance | None = None) -> Outcome:
     """Do a job. Whatever goes wrong is in the outcome, so that other jobs go on."""
-    outcome = Outcome(job)
+    config = job.config
     try:
-        with open_image(job.source, job.recipe.reading) as image:
-            check_format(job.output, image.layouts)
-            image.is_chunked = takes_chunks(
-                image, job.output, asked=job.recipe.chunked, on_cluster=bool(job.recipe.scheduler)
-            )
-            if (math.inf if image.is_chunked else image.largest) > most_pixels:
-                return Outcome(job, is_put_off=True)
-            with in_chunks(job.source.name) if image.is_chunked else nullcontext():
-                _work(outcome, image)
+        with open_channels(job) as channels:
+            image = channels.image
+            if job.output:
+                check_format(job.output, image.layouts, bilevel=config.bilevel)
+            image.is_chunked = takes_chunks(image, job)
+            pixels = math.inf if image.is_chunked else image.largest
+            frames = image.count if config.summaries else 1
+            if allowance and (pixels > allowance.pixels or frames > allowance.frames):
+                return Outcome(is_put_off=True)
+            with in_chunks(job.name) if image.is_chunked else nullcontext():
+                return _outcome_of(job, channels, may_spool=allowance is None)
     except Exception as error:
-        name = f"{job.source.name}: "
+        name = f"{job.name}: "
         is_disk_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        return Outcome(
-            job, error=name + reason(error).removeprefix(name), is_disk_full=is_disk_full
-        )
-    return outcome
+        return Outcome(error=name + reason(error).removeprefix(name), is_disk_full=is_disk_full)

@@ -9,17 +9,32 @@ from pulseseg.io._atomic import folded
 from pulseseg.io._discover import Source, absolute
 from pulseseg.io._formats import READ, suffix_of
 
+OVERLAY_ENDING = ".overlay.png"
+_WITH_OME_METADATA = ("czi", "nd2", "lif")
 
-def usual_suffix(source: Source, *, is_mask: bool) -> str:
+
+def usual_suffix(source: Source, *, is_mask: bool, bilevel: bool) -> str:
     """The format nearest to the input's that is sure to hold the result."""
     suffix = suffix_of(source.files[0])
-    if source.is_dicom or READ.get(suffix) in ("dicom", "nifti"):
+    kind = READ.get(suffix)
+    if is_mask and kind == "pdf":
+        return ".pdf"
+    if is_mask and kind in ("bitmap", "netpbm", "jpeg2000") and suffix != ".gif":
+        return ".png"
+    if bilevel:
+        return ".tif"
+    if source.is_dicom or kind in ("dicom", "nifti"):
         return ".nii" if suffix == ".nii" else ".nii.gz"
     if source.files[0].is_dir():
         return ".ome.zarr"
-    if suffix == ".npy" or suffix.startswith(".ome"):
-        return suffix.replace(".tiff", ".tif")
-    return ".png" if is_mask and READ.get(suffix) == "bitmap" and suffix != ".gif" else ".tif"
+    if kind in _WITH_OME_METADATA or suffix.startswith(".ome.tif"):
+        return ".ome.tif"
+    return f".{kind}" if kind in ("npy", "nrrd") else ".tif"
+
+
+def stem_of(path: Path) -> str:
+    """The name without an image format's ending."""
+    return path.name[: len(path.name) - len(suffix_of(path))] or path.name
 
 
 def distinct_stems(sources: Sequence[Source], root: Path | None = None) -> list[str]:
@@ -34,7 +49,7 @@ def distinct_stems(sources: Sequence[Source], root: Path | None = None) -> list[
         root = Path(os.path.commonpath([path.parent for path in paths]))
     names = [path.name if root in (None, path) else os.path.relpath(path, root) for path in paths]
     stems = [
-        name[: len(name) - len(suffix_of(path))] or name
+        name.removesuffix(path.name) + stem_of(path)
         for name, path in zip(names, paths, strict=True)
     ]
     uses = Counter(map(folded, stems))

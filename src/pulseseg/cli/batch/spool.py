@@ -2,6 +2,7 @@
 
 import pickle
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,9 @@ class Spool:
     def __getitem__(self, place: int) -> Any:
         self._file.seek(self._ends[place])
         return pickle.loads(self._file.read(self._ends[place + 1] - self._ends[place]))
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
 
     def close(self) -> None:
         self._file.close()

@@ -1,57 +1,56 @@
-"""The commands `foreground`, `objects` and `regions`."""
+"""A command for each task of the catalog."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 from pulseseg._catalog.tasks import TASKS, Task
-from pulseseg.cli.options import (
-    Axes,
-    Channel,
-    Mask,
-    Overwrite,
-    Spacing,
-    Unit,
-    reading_from,
-)
-from pulseseg.cli.signatures import command_for
+from pulseseg.cli.commands import batch_options as shared
+from pulseseg.cli.options import Axes, Channel, Overwrite, Spacing, Unit, numbers_in, reading_from
+from pulseseg.cli.signatures import Command, command_for
+lazy from pulseseg.cli.batch.plan import Paths
+lazy from pulseseg.cli.batch.records import JobConfig
+lazy from pulseseg.cli.batch.run import run_batch
 
-Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Image files, or folders of them.")]
 Output = Annotated[
     str,
     Option(
         "--output",
         "-o",
         metavar="FILE|FOLDER",
-        help="A .png, .tif, .ome.tif, .ome.zarr, .npy, .nii or .nii.gz file; for many images, a "
-        "folder.",
+        help="A .png, .tif, .ome.tif, .ome.zarr, .npy, .nii, .nii.gz or .nrrd file, or for a mask "
+        "also .pdf or .pbm; for many images, a folder.",
     ),
 ]
-Overlay = Annotated[
-    str | None, Option(metavar="FILE|FOLDER", help="Also draw the result on the image.")
-]
-Table = Annotated[
-    Path | None, Option(metavar="FILE.csv", help="Also measure: a row for each object.")
-]
-Report = Annotated[
-    Path | None, Option(metavar="FILE.html", help="Also write a page for checking by eye.")
-]
 Format = Annotated[
-    Literal["png", "tif", "ome.tif", "ome.zarr", "npy", "nii", "nii.gz"] | None,
+    Literal["png", "tif", "ome.tif", "ome.zarr", "npy", "nii", "nii.gz", "nrrd", "pdf", "pbm"]
+    | None,
     Option(metavar="ENDING", help="The format of a folder's results.  [default: by input]"),
 ]
-Recursive = Annotated[bool, Option("--recursive", "-r", help="Look in subfolders too.")]
+Bilevel = Annotated[
+    bool, Option("--bilevel", help="Save black on white at one bit a pixel, as OCR programs want.")
+]
 SkipExisting = Annotated[
-    bool, Option("--skip-existing", help="Resume: keep the results that an earlier run saved.")
+    bool, Option("--skip-existing", help="Resume: keep the results that this run has saved.")
 ]
-Chunked = Annotated[
-    bool, Option("--chunked", help="Work in chunks, even on an image that would fit in memory.")
+Mask = Annotated[Path | None, shared.paired_option("An image that is 0 on pixels to leave out.")]
+Seeds = Annotated[Path | None, shared.paired_option("Labels to grow from.")]
+Points = Annotated[
+    list[str] | None,
+    Option(metavar="[Z,]Y,X", help="A seed's place, in pixels from 0. Repeat it for more seeds."),
 ]
-Scheduler = Annotated[
-    str | None,
-    Option(metavar="ADDRESS", help="Run on a Dask cluster whose workers see the same files."),
+EstimateFrom = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Treat all inputs alike, with what is estimated from this image."),
 ]
+
+
+def _points(texts: list[str]) -> tuple[tuple[int, ...], ...]:
+    points = tuple(tuple(map(round, numbers_in("--point", text, 2, 3))) for text in texts)
+    if len(set(points)) < len(points):
+        raise ValueError("--point names one pixel twice")
+    return points
 
 
 def _run(
@@ -59,13 +58,22 @@ def _run(
     options: dict[str, Any],
     /,
     *,
-    inputs: Inputs,
+    inputs: shared.Inputs,
     output: Output,
-    overlay: Overlay = None,
-    table: Table = None,
-    report: Report = None,
+    seeds: Seeds = None,
+    point: Points = None,
+    bilevel: Bilevel = False,
+    overlay: shared.Overlay = None,
+    outlines: shared.Outlines = None,
+    table: shared.Table = None,
+    image_table: shared.ImageTable = None,
+    report: shared.Report = None,
+    parents: shared.Parents = None,
+    children: shared.Children = None,
+    pattern: shared.Pattern = None,
     format: Format = None,
-    recursive: Recursive = False,
+    outline_format: shared.OutlineFormat = None,
+    recursive: shared.Recursive = False,
     overwrite: Overwrite = False,
     skip_existing: SkipExisting = False,
     channel: Channel = None,
@@ -73,26 +81,52 @@ def _run(
     mask: Mask = None,
     spacing: Spacing = None,
     unit: Unit = None,
-    chunked: Chunked = False,
-    scheduler: Scheduler = None,
+    chunked: shared.Chunked = False,
+    scheduler: shared.Scheduler = None,
+    estimate_from: EstimateFrom = None,
 ) -> None:
-    from pulseseg.cli.batch.job import Recipe
-    from pulseseg.cli.batch.plan import Paths
-    from pulseseg.cli.batch.run import run_batch
-
-    reading = reading_from(channel=channel, axes=axes, mask=mask, spacing=spacing, unit=unit)
-    recipe = Recipe(
-        task.name,
+    if task.takes_seeds and bool(seeds) == bool(point):
+        raise ValueError(f"{task.name} takes either --seeds or --point")
+    if (parents or children) and not table:
+        raise ValueError("--parents and --children add columns to --table, which is not given")
+    config = JobConfig(
+        task,
         options,
-        reading,
-        overwrite,
-        skip_existing,
-        bool(table),
-        bool(report),
-        chunked,
-        scheduler,
+        reading_from(channel=channel, axes=axes, spacing=spacing, unit=unit),
+        points=_points(point or []),
+        bilevel=bilevel,
+        thin=task.is_thin,
+        overwrite=overwrite,
+        skip_existing=skip_existing,
+        table=table,
+        image_table=image_table,
+        report=report,
+        chunked=chunked,
+        scheduler=scheduler,
     )
-    raise Exit(run_batch(recipe, Paths(inputs, output, overlay, table, report, format, recursive)))
+    paths = Paths(
+        inputs,
+        shared.given(mask=mask, seeds=seeds, parents=parents, children=children),
+        output=output or ".",
+        overlay=overlay,
+        outlines=outlines,
+        format=format,
+        outline_format=outline_format,
+        recursive=recursive,
+        pattern=pattern,
+        estimate_from=estimate_from,
+    )
+    raise Exit(run_batch(config, paths))
 
 
-COMMANDS = [command_for(task, _run) for task in TASKS.values()]
+def _command(task: Task) -> Command:
+    applies = {
+        "seeds": task.takes_seeds,
+        "point": task.takes_seeds,
+        "bilevel": task.result == "mask",
+        "estimate_from": task.takes_estimate,
+    }
+    return command_for(task, _run, without=[name for name in applies if not applies[name]])
+
+
+COMMANDS = [_command(task) for task in TASKS.values()]
