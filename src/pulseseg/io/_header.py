@@ -17,6 +17,7 @@ SOFTWARE = "pulseseg"  # how the writer's note in each of our files begins
 INK_NOTE = "; black on white"
 CUT_SHORT = "the file is cut short: part of the image is missing"
 FINEST_PRINT_DPI = 4800
+_COARSEST_PRINT_DPI = 10
 DEFLATE_RATIO = 1032  # the most that zlib can shrink anything by
 
 METRES = {"pm": 1e-12, "A": 1e-10, "nm": 1e-9, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0}
@@ -83,16 +84,17 @@ class Geometry:
         return sides if all(0 < side < math.inf for side in sides) else None
 
     def print_dpi(self) -> tuple[float, float] | None:
-        """The stated dots per inch, or else those of a calibration as coarse as a scanner's."""
-        if self.dpi or not (self.unit and (sides := self.spacing(2))):
-            return self.dpi
-        down, across = (METRES["inch"] / METRES[self.unit] / side for side in sides)
-        return (across, down) if across <= FINEST_PRINT_DPI else None
+        """The stated dots per inch, or else the calibration's, if a page could have them."""
+        across, down = self.dpi or (0, 0)
+        if not self.dpi and self.unit and (sides := self.spacing(2)):
+            down, across = (METRES["inch"] / METRES[self.unit] / side for side in sides)
+        return (across, down) if _COARSEST_PRINT_DPI <= across <= FINEST_PRINT_DPI else None
 
     def with_sides(self, sides: Mapping[str, float], unit: str | None) -> Self:
         """With other sides, and an affine that agrees with them. Directions and origin stay."""
         if self.affine is None:
-            return replace(self, sides=sides, unit=unit)
+            native = {name: facts for name, facts in self.native.items() if name != "tiff"}
+            return replace(self, sides=sides, unit=unit, native=native)
         affine = self.affine.copy()
         affine[:3] *= METRES[self.unit] / METRES[unit] if unit and self.unit else 1
         # Under a tilted gantry, a voxel's depth is less than the step from slice to slice.

@@ -1,4 +1,4 @@
-"""OME-Zarr's metadata (OME-NGFF): read in versions 0.1 to 0.5, and written in 0.5."""
+"""OME-Zarr's metadata (OME-NGFF): read in versions 0.1 to 0.6, and written in 0.5."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -37,6 +37,23 @@ def _axes(multiscale: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [{"name": axis} if isinstance(axis, str) else axis for axis in axes]
 
 
+def _steps(transform: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    inner = transform.get("transformations", ()) if transform["type"] == "sequence" else None
+    return [transform] if inner is None else [step for each in inner for step in _steps(each)]
+
+
+def _without_systems(multiscale: Mapping[str, Any]) -> dict[str, Any]:
+    """Version 0.6 in the form of 0.5. Its levels lead to the coordinate system for processing."""
+    (transform,) = multiscale["datasets"][0]["coordinateTransformations"]
+    steps = _steps(transform)
+    if kinds := {step["type"] for step in steps} - {"scale", "translation", "identity"}:
+        raise UnreadableError(f"its pixels are placed by a transform of type {min(kinds)}")
+    output = transform["output"]  # drafts of 0.6 give the name alone
+    name = output if isinstance(output, str) else output["name"]
+    systems = {system["name"]: system for system in multiscale["coordinateSystems"]}
+    return {"axes": systems[name]["axes"], "datasets": [{"coordinateTransformations": steps}]}
+
+
 def _transform(multiscale: Mapping[str, Any], ndim: int) -> tuple[list[float], list[float]]:
     """The finest level's scale and translation, with those of the whole pyramid applied."""
     scale, offset = np.ones(ndim), np.zeros(ndim)
@@ -50,7 +67,7 @@ def _transform(multiscale: Mapping[str, Any], ndim: int) -> tuple[list[float], l
 def described(multiscale: Mapping[str, Any], ndim: int) -> tuple[str, Geometry]:
     """An image's axes and geometry."""
     if "coordinateSystems" in multiscale:
-        raise UnreadableError("its OME-Zarr version is later than 0.5, the last that is read")
+        multiscale = _without_systems(multiscale)
     axes = _axes(multiscale)
     if len(axes) != ndim:
         raise UnreadableError(f"its metadata names {len(axes)} axes, but its array has {ndim}")
@@ -72,8 +89,8 @@ def described(multiscale: Mapping[str, Any], ndim: int) -> tuple[str, Geometry]:
 
 
 def channel_names(ome: Mapping[str, Any]) -> tuple[str, ...]:
-    names = tuple(each.get("label") for each in ome.get("omero", {}).get("channels", ()))
-    return names if all(names) else ()
+    channels = (ome.get("omero") or {}).get("channels", ())
+    return tuple(str(each.get("label") or "") for each in channels)
 
 
 def label_image(layout: Layout, levels: int) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """NIfTI, through nibabel. Its axes (i, j, k, time) are read in reverse, as (T, Z, Y, X)."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,12 +12,14 @@ from nibabel.openers import ImageOpener
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from pulseseg.io._header import (
+    DEFLATE_RATIO,
     METRES,
     Contents,
     Geometry,
     Index,
     SeriesHeader,
     UnreadableError,
+    check_length,
     unit_named,
 )
 
@@ -44,6 +47,8 @@ def open_series(files: Sequence[Path], axes: str | None) -> Iterator[list[Series
         samples = len(header.get_data_dtype().names or ())
 
         def read(index: Index) -> np.ndarray:
+            ratio = DEFLATE_RATIO if files[0].name.lower().endswith(".gz") else 1
+            check_length(files[0], math.prod(shape) * header.get_data_dtype().itemsize / ratio)
             values = image.dataobj[index[: len(shape)][::-1]].T
             return structured_to_unstructured(values) if samples else values
 

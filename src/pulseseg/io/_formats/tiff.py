@@ -1,8 +1,9 @@
 """TIFF in its dialects (plain, OME, ImageJ and microscope makers'), through tifffile."""
 
 import math
+import re
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -17,7 +18,16 @@ from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 
 from pulseseg._core.threads import thread_count
 from pulseseg.io._formats import fax, tiff_calibration, tiff_segments
-from pulseseg.io._header import Contents, Geometry, Index, SeriesHeader, UnreadableError, strips_of
+from pulseseg.io._header import (
+    CUT_SHORT,
+    SOFTWARE,
+    Contents,
+    Geometry,
+    Index,
+    SeriesHeader,
+    UnreadableError,
+    strips_of,
+)
 
 # After the scan itself, these hold a thumbnail and photographs of the slide and its label.
 _SLIDES = ("svs", "ndpi", "scn", "qpi", "bif", "philips", "lsm")
@@ -32,17 +42,19 @@ _COLOURS = {
 }
 _TILE = 512  # the side of those written for a lazy result
 _STRAIGHT_LINE = 0  # among ImageJ's calibration functions
-_CUT_SHORT = "the file is cut short: part of the image is missing"
+_MOST_PIXELS_A_BYTE = 2**18  # beyond any codec on a blank page, and any sparse file
+_SMALL_STEP = 24  # levels, from one entry of a colour ramp to the next
+_ASIDES = re.compile(r"(^|[ _-])(label|macro|overview|thumbnail|preview)( image)?$", re.IGNORECASE)
 
 
 def _check_ending(tiff: Any) -> None:
     """tifffile only logs a chain of pages that breaks off, and returns those before the break."""
     if not tiff.pages:
-        raise UnreadableError(_CUT_SHORT)
+        raise UnreadableError(CUT_SHORT)
     tiff.filehandle.seek(tiff.pages.next_page_offset)
     link = tiff.filehandle.read(tiff.tiff.offsetsize)
     if len(link) < tiff.tiff.offsetsize or struct.unpack(tiff.tiff.offsetformat, link)[0]:
-        raise UnreadableError(_CUT_SHORT)
+        raise UnreadableError(CUT_SHORT)
 
 
 def _rows_axis(page: Any, shape: Sequence[int]) -> int | None:
@@ -62,8 +74,13 @@ def _page_reader(pages: np.ndarray, page_shape: Sequence[int]) -> Callable[[Inde
 
     def decode(page: Any, within: Index) -> np.ndarray:
         ends = np.add(page.dataoffsets, page.databytecounts)
-        if ends.max() > page.parent.filehandle.size:
-            raise UnreadableError(_CUT_SHORT)
+        key = page.keyframe
+        if key.compression == COMPRESSION.NONE and all(page.databytecounts):
+            is_short = 8 * page.parent.filehandle.size < key.size * np.min(key.bitspersample)
+        else:
+            is_short = len(ends) < math.prod(key.chunked)
+        if is_short or ends.max() > page.parent.filehandle.size:
+            raise UnreadableError(CUT_SHORT)
         axis = _rows_axis(page.keyframe, page_shape)
         rows, columns = within[axis:][:2] if axis else (slice(None),) * 2
         if axis and isinstance(rows, slice) and isinstance(columns, slice) and rows.stop:
@@ -97,15 +114,29 @@ def _palette(page: Any) -> np.ndarray | None:
     # The standard has 16 bits an entry, and some writers store 8.
     palette = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
     # Microscopes and Fiji save a display's colour ramp this way; the values are the image.
-    is_ramp = np.abs(np.diff(palette.astype(int), axis=0)).max() <= 24 and len(palette) >= 256
-    is_scientific = page.parent.is_imagej or page.parent.is_ome or len(palette) > 256
-    return None if is_ramp and is_scientific else palette
+    file = page.parent
+    is_scientific = file.is_imagej or file.is_ome or file.is_lsm or len(palette) > 256
+    return None if is_scientific and _is_ramp(palette) else palette
+
+
+def _is_ramp(palette: np.ndarray) -> bool:
+    """Nearly all steps are small. A few jump: HiLo marks both ends, and others have bands."""
+    steps = np.trim_zeros(np.abs(np.diff(palette.astype(int), axis=0)).max(1), "b")
+    return len(steps) >= len(palette) / 2 >= 128 and bool(np.mean(steps > _SMALL_STEP) < 0.15)
+
+
+def _no_data(page: Any) -> float | None:
+    """GDAL's tag, which maps and elevation models have."""
+    text = page.tags.valueof("GDAL_NODATA")
+    return float(text.replace(",", ".")) if text else None
 
 
 def _header(
     page: Any, axes: str, shape: Sequence[int], read: Any, geometry: Geometry
 ) -> SeriesHeader:
     """Add what a page's tags say about its values."""
+    if page.size > _MOST_PIXELS_A_BYTE * page.parent.filehandle.size:
+        raise UnreadableError(f"{CUT_SHORT}, for it declares a shape of {page.shape}")
     is_jpeg = page.photometric == PHOTOMETRIC.YCBCR and page.compression in _JPEGS
     if not is_jpeg and page.photometric not in _COLOURS:
         space = getattr(page.photometric, "name", page.photometric)
@@ -129,6 +160,7 @@ def _header(
         alpha=alphas[0][0] if alphas and "S" in axes else None,
         premultiplied=bool(alphas) and alphas[0][1] == EXTRASAMPLE.ASSOCALPHA,
         palette=_palette(page),
+        no_data=_no_data(page),
         white_is_zero=page.photometric == PHOTOMETRIC.MINISWHITE and 262 in page.tags,
         orientation=int(page.tags.valueof("Orientation", 1)),
         software=str(page.software),
@@ -137,16 +169,26 @@ def _header(
 
 
 def _is_document(page: Any) -> bool:
+    # ITK numbers a volume's slices as pages, and gives their spacing as dots per inch.
+    if page.software == "InsightToolkit":
+        return False
     dpi = tiff_calibration.of_page(page).dpi
     is_marked = "PageNumber" in page.tags or page.subfiletype & FILETYPE.PAGE
+    # So do other libraries, but documents rarely have more than 8 bits.
+    is_marked = is_marked and (page.dtype.itemsize == 1 or page.software.startswith(SOFTWARE))
     return bool(is_marked or page.compression in _FAXES or (dpi and min(dpi) > 99))
+
+
+def _full(pages: Iterable[Any]) -> list[Any]:
+    return [page for page in pages if not (page.is_reduced or page.is_mask)]
 
 
 def _plain_series(tiff: Any, axes: str | None) -> list[SeriesHeader]:
     """Pages that no metadata joins: a document, unless they may be slices."""
     tiff.pages.useframes = False
     pages = [page.aspage() for page in tiff.pages]
-    pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
+    # A file that opens with a preview keeps its picture under that, in a SubIFD.
+    pages = _full(pages) or _full(pages[0].pages or ()) or pages[:1]
     first = pages[0]
     is_uniform = len(pages) > 1 and all(page.hash == first.hash for page in pages)
     if is_uniform and (not axes.startswith("T") if axes else not _is_document(first)):
@@ -231,6 +273,16 @@ def _opened(path: Path) -> Any:
         return tiff
 
 
+def _is_aside(series: Any, main: Any) -> bool:
+    """A smaller copy of the image, or a photograph of the slide or its label."""
+    if series is main:
+        return False
+    page = series.keyframe
+    is_photograph = series.axes in ("YXS", "SYX") and series.dtype == np.uint8
+    is_label = _ASIDES.search(series.name or "") or (is_photograph and "S" not in main.axes)
+    return bool(page.is_subifd or page.is_reduced or is_label)
+
+
 @contextmanager
 def open_series(files: Sequence[Path], axes: str | None) -> Iterator[list[SeriesHeader]]:
     with _opened(files[0]) as tiff:
@@ -238,17 +290,18 @@ def open_series(files: Sequence[Path], axes: str | None) -> Iterator[list[Series
         all_series = tiff.series
         kind = all_series[0].kind
         if tiff.is_imagej and kind == "generic":
-            raise UnreadableError(_CUT_SHORT)
-        is_appended = kind == "shaped" and len(all_series) == len(tiff.pages) > 1
+            raise UnreadableError(CUT_SHORT)
+        on_top = [series for series in all_series if not series.keyframe.is_subifd]
+        is_appended = kind == "shaped" and len(on_top) == len(tiff.pages) > 1
         if is_appended or kind in ("generic", "uniform"):
             yield _plain_series(tiff, axes)
             return
-        described = tiff_calibration.of_series(tiff)
+        main = max(all_series, key=lambda series: series.size)
+        described = zip(all_series, tiff_calibration.of_series(tiff), strict=True)
         yield [
             replace(_series_header(tiff, series, geometry), channel_names=names)
-            for series, (geometry, names) in zip(
-                all_series[:1] if kind in _SLIDES else all_series, described, strict=False
-            )
+            for series, (geometry, names) in islice(described, 1 if kind in _SLIDES else None)
+            if kind in _SLIDES or not _is_aside(series, main)
         ]
 
 

@@ -4,6 +4,8 @@ ITK reads the resolution tags alone. So that a result lies on its image there to
 calibration in those tags if the image did, which "tiff" in `Geometry.native` records.
 """
 
+import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -21,6 +23,10 @@ _UNITS = {
     RESUNIT.MICROMETER: "um",
 }
 _SCREEN_DPI = (72, 96)
+_PRINT_DPI = (72, 96, 100, 150, 200, 240, 300, 400, 600, 1200)  # also when given per centimetre
+_COARSEST_DPI = 2.54  # a pixel of a centimetre or more is a writer's default, or its mistake
+# Not Fiji's own labels for planes, such as "c:1/3 - file.lif", which differ from file to file.
+_CHANNEL_NAME = re.compile(r"[\w +-]+")
 _IMAGEJ_KEPT = ("xorigin", "yorigin", "zorigin", "finterval", "tunit")
 _OME_UNITS = {"um": "µm", "A": "Å", "inch": "in"}
 
@@ -36,8 +42,11 @@ def of_page(page: Any) -> Geometry:
     if len(sides) < 2 or unit is None:
         return Geometry()
     x, y = (METRES["inch"] / METRES[unit] / sides[axis] for axis in "XY")
-    if round(x) in _SCREEN_DPI or (unit == "inch" and x <= FINEST_PRINT_DPI):
+    is_usual = any(math.isclose(x, dpi, abs_tol=0.5) for dpi in _PRINT_DPI)
+    if is_usual or (unit == "inch" and x <= FINEST_PRINT_DPI):
         return Geometry(dpi=(x, y))
+    if round(min(x, y), 6) <= _COARSEST_DPI:
+        return Geometry()
     if unit == "inch":
         sides, unit = {axis: side * 25400 for axis, side in sides.items()}, "um"
     return Geometry(sides, unit, native={"tiff": {}})
@@ -55,9 +64,13 @@ def _in_one_unit(lengths: dict[str, tuple[float, str | None]]) -> Geometry:
 def _of_imagej(page: Any, metadata: dict[str, Any]) -> Geometry:
     if "unit" not in metadata and "spacing" not in metadata:
         geometry = of_page(page)
+    elif metadata.get("unit") == "inch" and round(dpi := page.resolution[0]) in _SCREEN_DPI:
+        geometry = Geometry(dpi=(dpi, dpi))  # ImageJ took a screen's resolution for a calibration
     else:
         # ImageJ leaves out a spacing of 1, and an axis's unit if it is that of X.
-        sides = {"X": 1.0, "Y": 1.0, **_sides(page), "Z": abs(float(metadata.get("spacing", 1)))}
+        sides = {"X": 1.0, "Y": 1.0, **_sides(page)}
+        if "spacing" in metadata or metadata.get("slices", 1) > 1:
+            sides["Z"] = abs(float(metadata.get("spacing", 1)))
         unit = metadata.get("unit")
         geometry = _in_one_unit(
             {
@@ -79,14 +92,22 @@ def _of_ome(pixels: ElementTree.Element) -> Geometry:
     )
 
 
+def _of_maker(series: Any) -> Geometry:
+    """What tifffile finds in the metadata of Aperio, MetaMorph, Olympus and others."""
+    known = [axis for axis in "ZYX" if series.coord_units.get(axis) == "micrometer"]
+    sides = {axis: abs(float(f"{series.coord_scales.get(axis, 0):.9g}")) for axis in known}
+    return Geometry(sides, "um") if sides.get("X") else Geometry()
+
+
 def of_series(tiff: Any) -> Iterator[tuple[Geometry, tuple[str, ...]]]:
     """The geometry and channel names of each series."""
     images = []
     if tiff.is_ome:
         images = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")
     for number, series in enumerate(tiff.series):
-        geometry = Geometry()
-        names: tuple[str, ...] = ()
+        names = tuple(series.coords.get("C", ())) if "C" in series.axes else ()
+        if not all(isinstance(name, str) and _CHANNEL_NAME.fullmatch(name) for name in names):
+            names = ()
         if number < len(images):
             geometry = _of_ome(images[number])
             if geometry.sides and of_page(series.keyframe).sides:
@@ -97,8 +118,10 @@ def of_series(tiff: Any) -> Iterator[tuple[Geometry, tuple[str, ...]]]:
             geometry = Geometry(sizes, "um")
         elif tiff.is_imagej:
             geometry = _of_imagej(series.keyframe, tiff.imagej_metadata)
+        else:
+            geometry = _of_maker(series)
         is_known = geometry.sides or geometry.native
-        yield geometry if is_known else of_page(series.keyframe), names if all(names) else ()
+        yield geometry if is_known else of_page(series.keyframe), tuple(map(str, names))
 
 
 def resolution_tags(geometry: Geometry) -> dict[str, Any]:
