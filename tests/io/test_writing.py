@@ -1,4 +1,5 @@
 import nibabel
+import nrrd
 import numpy as np
 import pytest
 import tifffile
@@ -11,7 +12,7 @@ from pulseseg.io._read import read_picture
 from pulseseg.io._write import write_array, write_results
 
 CALIBRATED = Geometry({"Z": 2.0, "Y": 0.5, "X": 0.25}, "um")
-ENDINGS = ["tif", "ome.tif", "npy", "nii", "nii.gz"]
+ENDINGS = ["tif", "ome.tif", "npy", "nii", "nii.gz", "nrrd"]
 
 
 def labels_up_to(most, shape):
@@ -20,6 +21,8 @@ def labels_up_to(most, shape):
 
 def load(path):
     """Read with each format's own library."""
+    if path.suffix == ".nrrd":
+        return nrrd.read(str(path), index_order="C")[0]
     if ".nii" in path.name:
         return np.asarray(nibabel.load(path).dataobj).T.squeeze()
     return {".tif": tifffile.imread, ".npy": np.load, ".png": Image.open}[path.suffix](path)

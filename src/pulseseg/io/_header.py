@@ -16,6 +16,7 @@ SOFTWARE = "pulseseg"  # how the writer's note in each of our files begins
 # Ends the writer's note in a mask saved black on white, so that it is read back as its ink.
 INK_NOTE = "; black on white"
 CUT_SHORT = "the file is cut short: part of the image is missing"
+LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 FINEST_PRINT_DPI = 4800
 _COARSEST_PRINT_DPI = 10
 DEFLATE_RATIO = 1032  # the most that zlib can shrink anything by
@@ -56,6 +57,19 @@ def axes_of_array(shape: Sequence[int]) -> str:
     # A last axis this short may as well be colour.
     is_clear = len(shape) == 2 or (len(shape) == 3 and shape[-1] > 4)
     return "ZYX"[-len(shape) :] if is_clear else "Q" * len(shape)
+
+
+def read_grid(grid: np.ndarray, decode: Callable[[Any, Index], Any], index: Index) -> np.ndarray:
+    """Index an array whose leading axes are a grid of planes, decoding only those asked for."""
+    chosen, within = grid[(*index[: grid.ndim], ...)], index[grid.ndim :]
+    first = decode(chosen.flat[0], within)
+    if chosen.ndim == 0:
+        return first
+    values = np.empty((chosen.size, *first.shape), first.dtype)
+    values[0] = first
+    for place in range(1, chosen.size):
+        values[place] = decode(chosen.flat[place], within)
+    return values.reshape(chosen.shape + first.shape)
 
 
 def strips_of(frame: Any, rows: int) -> Iterator[np.ndarray]:

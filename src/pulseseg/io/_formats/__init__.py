@@ -17,6 +17,7 @@ WRITTEN = {
     ".npy": "npy",
     ".nii.gz": "nifti",
     ".nii": "nifti",
+    ".nrrd": "nrrd",
     ".pbm": "netpbm",
     ".pdf": "pdf",
     ".ome.zarr": "ome_zarr",
@@ -28,7 +29,12 @@ READ = {
     **dict.fromkeys([".jpg", ".jpeg", ".bmp", ".webp", ".gif"], "bitmap"),
     **dict.fromkeys([".pgm", ".ppm", ".pnm"], "netpbm"),
     **dict.fromkeys([".jp2", ".j2k", ".j2c", ".jpf", ".jpx", ".jph"], "jpeg2000"),
+    **dict.fromkeys([".mrc", ".mrcs", ".rec"], "mrc"),
     ".dcm": "dicom",
+    ".nhdr": "nrrd",
+    ".czi": "czi",
+    ".nd2": "nd2",
+    ".lif": "lif",
 }
 BILEVEL_ONLY = (".pbm", ".pdf")
 # How each format's files begin.
@@ -38,12 +44,22 @@ _MARKS = {
     "npy": rb"\x93NUMPY",
     "netpbm": rb"P[1-7fF]\s",
     "jpeg2000": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
+    "nrrd": rb"NRRD000",
+    "czi": rb"ZISRAWFILE",
+    "nd2": rb"\xda\xce\xbe\x0a",
+    "lif": rb"p\0\0\0.{4}\*",
+    "mrc": rb".{208}MAP ",
     "pdf": rb"[^\0]{0,123}%PDF-",
 }
 _STORE_MARKS = ("zarr.json", ".zgroup", ".zarray")
 _EXTRAS = {
     "nibabel": ("NIfTI files", "medical"),
     "pydicom": ("DICOM files", "medical"),
+    "czifile": ("CZI files", "microscopy"),
+    "liffile": ("LIF files", "microscopy"),
+    "mrcfile": ("MRC files", "microscopy"),
+    "nd2": ("ND2 files", "microscopy"),
+    "nrrd": ("NRRD files", "microscopy"),
     "pypdfium2": ("PDF files", "pdf"),
     "zarr": ("Zarr stores", "large"),
 }
@@ -79,13 +95,14 @@ def format_of(path: Path) -> str:
     if path.is_dir():
         raise ValueError("it has no Zarr metadata: the store is unfinished or damaged")
     with path.open("rb") as file:
-        start = file.read(132)
+        start = file.read(256)
     if not start:
         raise ValueError("the file is empty")
-    for name, mark in _MARKS.items():
-        if re.match(mark, start, re.DOTALL):
-            return name
-    return "nifti" if READ.get(suffix_of(path)) == "nifti" else "bitmap"
+    found = next((name for name in _MARKS if re.match(_MARKS[name], start, re.DOTALL)), "bitmap")
+    named = READ.get(suffix_of(path), "")
+    # NIfTI may be zipped, MRC often lacks its mark, and old ND2 begins as JPEG 2000 does.
+    is_unmarked = (named, found) in (("nifti", "bitmap"), ("mrc", "bitmap"), ("nd2", "jpeg2000"))
+    return named if is_unmarked else found
 
 
 def missing_extra(what: str, extra: str) -> str:

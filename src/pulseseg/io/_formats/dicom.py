@@ -13,12 +13,11 @@ import pydicom
 from pydicom.pixels import apply_color_lut, apply_modality_lut
 
 from pulseseg.io._formats.dicom_codecs import stored_values
-from pulseseg.io._header import Geometry, Index, SeriesHeader, UnreadableError
+from pulseseg.io._header import LPS_TO_RAS, Geometry, Index, SeriesHeader, UnreadableError
 
 _SAME_PLACE_MM = 0.01
 # Scanners round positions; a missing slice moves its neighbours by half a step or more.
 _EVEN_WITHIN = 0.1
-_LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _CENTIMETRES = 3  # among an ultrasound region's units
 
 
@@ -203,7 +202,7 @@ def _geometry(first: _Slice, step: np.ndarray | None, *, is_even: bool) -> Geome
         sides["Z"] = round(float(step @ normal), 6)  # under a tilted gantry, less than the step
     affine = np.eye(4)
     affine[:3] = np.column_stack([across * sides["X"], down * sides["Y"], step, first.position])
-    return Geometry(sides, "mm", affine=_LPS_TO_RAS @ affine)
+    return Geometry(sides, "mm", affine=LPS_TO_RAS @ affine)
 
 
 @contextmanager

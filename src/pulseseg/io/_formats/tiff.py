@@ -26,6 +26,7 @@ from pulseseg.io._header import (
     Index,
     SeriesHeader,
     UnreadableError,
+    read_grid,
     strips_of,
 )
 
@@ -90,18 +91,7 @@ def _page_reader(pages: np.ndarray, page_shape: Sequence[int]) -> Callable[[Inde
         whole = page.asarray(maxworkers=thread_count() if len(ends) > 8 else 1)
         return whole.reshape(page_shape)[within]
 
-    def read(index: Index) -> np.ndarray:
-        chosen, within = pages[(*index[: pages.ndim], ...)], index[pages.ndim :]
-        first = decode(chosen.flat[0], within)
-        if chosen.ndim == 0:
-            return first
-        values = np.empty((chosen.size, *first.shape), first.dtype)
-        values[0] = first
-        for place in range(1, chosen.size):
-            values[place] = decode(chosen.flat[place], within)
-        return values.reshape(chosen.shape + first.shape)
-
-    return read
+    return partial(read_grid, pages, decode)
 
 
 def _grid(pages: Sequence[Any], shape: Sequence[int]) -> np.ndarray:

@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 import tifffile
 from tifffile import RESUNIT
 
+from pulseseg.io._formats.planes import in_micrometres
 from pulseseg.io._header import FINEST_PRINT_DPI, METRES, Geometry, Layout, unit_named
 
 _UNITS = {
@@ -95,8 +96,7 @@ def _of_ome(pixels: ElementTree.Element) -> Geometry:
 def _of_maker(series: Any) -> Geometry:
     """What tifffile finds in the metadata of Aperio, MetaMorph, Olympus and others."""
     known = [axis for axis in "ZYX" if series.coord_units.get(axis) == "micrometer"]
-    sides = {axis: abs(float(f"{series.coord_scales.get(axis, 0):.9g}")) for axis in known}
-    return Geometry(sides, "um") if sides.get("X") else Geometry()
+    return in_micrometres({axis: series.coord_scales.get(axis, 0) for axis in known})
 
 
 def of_series(tiff: Any) -> Iterator[tuple[Geometry, tuple[str, ...]]]:
