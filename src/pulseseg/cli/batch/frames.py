@@ -14,7 +14,7 @@ from pulseseg.cli.batch.records import FrameResult, JobConfig
 from pulseseg.cli.signatures import flag_of
 from pulseseg.io._pixels import Picture
 lazy from pulseseg._dask.compute import for_each_chunk
-lazy from pulseseg.cli.batch.previews import thumbnails_of
+lazy from pulseseg.cli.batch.previews import thumbnail_of
 
 _WHITES = (255, 65535)
 
@@ -127,5 +127,5 @@ def described(
     if config.summaries:
         found.columns = _columns(config, channels, frame, picture, result, relatives)
     if config.report:
-        found.thumbnails = thumbnails_of(picture, result, config.options.get("in_range"))
+        found.thumbnail = thumbnail_of(picture, result, config.options.get("in_range"))
     return found

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 lazy from PIL import Image
 
+from pulseseg.cli.batch.records import Thumbnail
 from pulseseg.io._pixels import Picture
 lazy from pulseseg.io._lazy import preview_of
 lazy from pulseseg.viz._colours import backdrop, outlines, overlay_rgb
@@ -94,14 +95,15 @@ def _resampled(labels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return labels[np.ix_(rows, columns)]
 
 
-def thumbnails_of(picture: Picture, result: Any, in_range: Range) -> tuple[bytes, bytes]:
-    """A JPEG of the image, and a clear PNG of thin outlines to lay over it."""
+def thumbnail_of(picture: Picture, result: Any, in_range: Range) -> Thumbnail:
     pixels, labels, sides, window = _view_of(picture, result, in_range)
     extent = np.multiply(labels.shape, sides)[::-1]
     width, height = np.rint(extent * _THUMBNAIL_SIDE / extent.max()).astype(int).clip(1).tolist()
     # Two samples a side are enough to calm the noise, and spare a copy of a large scan.
     skip = max(1, max(labels.shape) // _THUMBNAIL_SIDE // 2)
     pixels = pixels[::skip, ::skip]
+    if not window and pixels.dtype == np.uint8 and pixels[::4, ::4].mean() > 128:
+        window = (0, 255)  # stains and paper keep their colours
     plain = (
         Image.fromarray(_windowed(pixels, window))
         if window
@@ -115,7 +117,11 @@ def thumbnails_of(picture: Picture, result: Any, in_range: Range) -> tuple[bytes
     colour = _OUTLINE_COLOURS[int(2 * green > red + blue + 10)]
     lines = Image.fromarray(outlines(_resampled(labels, (width, height))).view(np.uint8))
     lines.putpalette([0, 0, 0, *colour.tolist()])
-    return _encoded(plain, "JPEG", quality=80), _encoded(lines, "PNG", transparency=0, bits=1)
+    return Thumbnail(
+        _encoded(plain, "JPEG", quality=80),
+        _encoded(lines, "PNG", transparency=0, bits=1),
+        "#{:02x}{:02x}{:02x}".format(*colour),
+    )
 
 
 def _encoded(image: Image.Image, format: str, **options: int) -> bytes:

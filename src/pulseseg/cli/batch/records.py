@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pulseseg._catalog.tasks import Task
 from pulseseg._measure import Columns
@@ -60,6 +60,12 @@ class Job:
         return self.input.source.name
 
 
+class Thumbnail(NamedTuple):
+    image: bytes  # a JPEG
+    outlines: bytes  # a clear PNG to lay over it
+    colour: str  # of the outlines, for CSS
+
+
 @dataclass
 class FrameResult:
     """What was found in one picture."""
@@ -72,7 +78,7 @@ class FrameResult:
     doubts: tuple[str, ...]
     labels_name: str = ""  # where several sets of labels are measured
     columns: Columns | None = None
-    thumbnails: tuple[bytes, bytes] | None = None
+    thumbnail: Thumbnail | None = None
 
 
 @dataclass

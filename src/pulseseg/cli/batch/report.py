@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from pulseseg import __version__
+from pulseseg.cli.batch.records import Thumbnail
 from pulseseg.cli.batch.spool import Spool
 from pulseseg.cli.console import shown
 from pulseseg.io._atomic import atomic
@@ -77,16 +78,15 @@ def _reasons(card: Card, unusual: Sequence[str]) -> list[str]:
     return doubtful + [f"Unusual: {'; '.join(unusual[:3])}."] * bool(unusual)
 
 
-def _article(
-    card: Card, folder: str, reasons: Sequence[str], thumbnails: tuple[bytes, bytes]
-) -> str:
-    plain, lines = (b64encode(each).decode() for each in thumbnails)
+def _article(card: Card, folder: str, reasons: Sequence[str], thumbnail: Thumbnail) -> str:
+    plain, lines = (b64encode(each).decode() for each in (thumbnail.image, thumbnail.outlines))
     facts: Facts = {"shape": " × ".join(map(str, card.shape)), **card.facts}
     return "".join(
         [
             '<article class="flagged">' if reasons else "<article>",
             f'<label><input type="checkbox"><img alt="" src="data:image/jpeg;base64,{plain}">',
-            f'<img alt="Outlines of the result" src="data:image/png;base64,{lines}"></label>',
+            f'<img alt="Outlines of the result" style="color: {thumbnail.colour}" ',
+            f'src="data:image/png;base64,{lines}"></label>',
             f"<h3>{escape(card.title.removeprefix(folder))}</h3>",
             *(f'<p class="why">{escape(reason)}</p>' for reason in reasons),
             "<dl>",
@@ -108,8 +108,8 @@ class Report:
         with self.path.open(encoding="utf-8", errors="replace") as file:
             return file.read(len(self._start)) == self._start
 
-    def add(self, card: Card, thumbnails: tuple[bytes, bytes]) -> None:
-        self.spool.append(thumbnails)
+    def add(self, card: Card, thumbnail: Thumbnail) -> None:
+        self.spool.append(thumbnail)
         self._cards.append(card)
 
     def write(

@@ -36,12 +36,12 @@ def _card(job: Job, outcome: Outcome, result: FrameResult) -> Card:
     unit = "unit" if unit == "unstated" else unit
     facts = {f"{task.noun if task else 'object'}s": totals["count"]}
     if not (task and task.fills_image):
-        facts["covered, %"] = 100 * totals["covered"]
+        facts["covered (%)"] = 100 * totals["covered"]
     if totals["count"]:
-        size = f"area, {unit}²" if len(result.shape) == 2 else f"volume, {unit}³"
+        size = f"area ({unit}²)" if len(result.shape) == 2 else f"volume ({unit}³)"
         facts[f"median {size}"] = totals["median_area"]
     if "total_length" in totals:
-        facts[f"length, {unit}"] = totals["total_length"]
+        facts[f"length ({unit})"] = totals["total_length"]
     # Each set of labels is compared with its own kind.
     if result.labels_name:
         facts = {f"{result.labels_name}: {name}": value for name, value in facts.items()}
@@ -98,8 +98,8 @@ class Summaries:
             estimates = {f"estimated_{name}": value for name, value in facts_of(result).items()}
             doubts = {"doubts": " ".join(result.doubts)} if job.config.task else {}
             self._image_table.add(str(job.name), shared | _totals(result) | doubts | estimates)
-        if self._report and result.thumbnails:
-            self._report.add(_card(job, outcome, result), result.thumbnails)
+        if self._report and result.thumbnail:
+            self._report.add(_card(job, outcome, result), result.thumbnail)
 
     def write(self, tally: str, failures: Sequence[str]) -> Iterator[ValueError]:
         """Write each that may be written, and yield why the others may not."""
