@@ -6,9 +6,10 @@ lazy import pulseseg.metrics as metrics
 lazy import pulseseg.models as models
 lazy import pulseseg.viz as viz
 lazy from pulseseg._foreground import foreground
+lazy from pulseseg._grow import grow
 lazy from pulseseg._measure import measure
 lazy from pulseseg._objects import objects
 lazy from pulseseg._regions import regions
 
 __version__ = "0.2.0"
-__all__ = ["foreground", "io", "measure", "metrics", "models", "objects", "regions", "viz"]
+__all__ = ["foreground", "grow", "io", "measure", "metrics", "models", "objects", "regions", "viz"]

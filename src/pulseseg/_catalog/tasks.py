@@ -80,5 +80,23 @@ _REGIONS = Task(
     noun="region",
     fills_image=True,
 )
+_GROW = Task(
+    "grow",
+    "Spread each seed to the object that it lies in.",
+    (
+        Option("fill", "switch", "Give every pixel to some seed, the background's too.", False),
+        Option(
+            "max_distance",
+            "number",
+            "The furthest that a label spreads from its seeds.",
+            unit="length",
+            unset="no limit",
+        ),
+    ),
+    "Each object has its seed's label, and the rest is 0.",
+    result="labels",
+    noun="object",
+    takes_seeds=True,
+)
 
-TASKS = {task.name: task for task in (_FOREGROUND, _OBJECTS, _REGIONS)}
+TASKS = {task.name: task for task in (_FOREGROUND, _OBJECTS, _REGIONS, _GROW)}

@@ -160,3 +160,13 @@ def halved(block: np.ndarray, how: int) -> np.ndarray:
     out = np.empty((planes, (rows + 1) // 2, (columns + 1) // 2), np.float32)
     _halve(block, how, np.empty(columns + 1, np.float32), out)
     return out
+
+
+def masked_blur(block: np.ndarray, sigmas: Sequence[float]) -> np.ndarray:
+    """A Gaussian blur that leaves out the pixels that are NaN, and keeps them so."""
+    outside = np.isnan(block)
+    if not outside.any():
+        return blur(block, sigmas)
+    sums = blur(np.where(outside, np.float32(0), block), sigmas)
+    weights = blur((~outside).astype(np.float32), sigmas)
+    return sums / np.where(outside, np.float32(np.nan), weights)

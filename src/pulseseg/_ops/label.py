@@ -93,6 +93,10 @@ class Components:
     _stitching: Stitching
     _of_pieces: np.ndarray  # -1 outside the mask
 
+    def at(self, places: np.ndarray) -> np.ndarray:
+        """The components at these (axis, pixel) coordinates of an image in memory."""
+        return self._of_pieces[self._stitching.at(places)]
+
     def paint(self, values: np.ndarray) -> Any:
         """The int32 image with each component's value, and 0 outside the mask."""
         return self._stitching.paint(np.append(values, 0).astype(np.int32)[self._of_pieces])

@@ -1,7 +1,7 @@
 """Average boxes of pixels into the cells of a coarser grid, and bring its labels back to pixels."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -28,7 +28,7 @@ def box_of(tiling: Tiling, mask: Any) -> list[range]:
     return [range(at.min(), at.max() + 1) if at.size else range(0) for at in inside]
 
 
-def _channels_first(block: np.ndarray) -> np.ndarray:
+def channels_first(block: np.ndarray) -> np.ndarray:
     return block[np.newaxis] if block.ndim == 3 else np.moveaxis(block, 3, 0)
 
 
@@ -108,7 +108,7 @@ class Binning:
                 return (slice(0),) * 3, 0.0
             cells.append(slice(first, last))
             pixels.append(slice(own[0] - outer.start, min(own.stop, starts.stop) - outer.start))
-        image = np.ascontiguousarray(_channels_first(image[tuple(pixels)]))
+        image = np.ascontiguousarray(channels_first(image[tuple(pixels)]))
         if mask is None:
             lengths = zip(image.shape[1:], self.sides, strict=True)
             spans = [np.minimum(np.arange(length, 0, -side), side) for length, side in lengths]
@@ -142,7 +142,7 @@ class Binning:
             if centres[axis].size == image.shape[axis]:
                 continue
             lines = np.ix_(*centres[:axis])
-            values = scaled(_channels_first(image[lines]))
+            values = scaled(channels_first(image[lines]))
             if mask is not None:
                 values[:, ~mask[lines]] = np.nan
             out = np.empty(values.shape[1:], np.int32)
@@ -190,3 +190,16 @@ class Binning:
             parts.append((centres, labels[tuple(near)], levels, table))
         step = partial(self._enlarged, scaled, stiffness)
         return self.tiling.paint(step, tiles, image, mask, dtype=dtype, each=parts)
+
+
+def finest_binning(
+    tiling: Tiling, box: Sequence[range], spacing: Sequence[float], most: float
+) -> Binning:
+    """The smallest nearly cubic bins of which at most so many cover the box."""
+    sides = [1, 1, 1]
+    while True:
+        binning = Binning(tiling, tuple(at[::side] for at, side in zip(box, sides, strict=True)))
+        if math.prod(binning.shape) <= most:
+            return binning
+        widths = np.where(np.array(binning.shape) > 1, np.add(sides, 1) * spacing, np.inf)
+        sides = np.add(sides, widths <= 1.01 * widths.min()).tolist()

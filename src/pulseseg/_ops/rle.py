@@ -70,6 +70,11 @@ class Runs:
         pairs = np.empty((self.values.size, 2), np.int32)
         return pairs[: _pair_firsts(self.starts, self.values, self.shape[2], pairs)]
 
+    def at(self, places: np.ndarray) -> np.ndarray:
+        """The values at these (axis, pixel) coordinates."""
+        flat = np.ravel_multi_index(tuple(places), self.shape)
+        return self.values[self.starts.searchsorted(flat.astype(self.starts.dtype), "right") - 1]
+
     def face(self, axis: int, layer: int) -> Runs:
         """The first (0) or last (-1) layer across an axis, as one row."""
         size, columns = self.starts[-1], self.shape[2]

@@ -84,6 +84,15 @@ class Stitching:
         numbers[order[np.argsort(firsts[order])]] = np.arange(order.size)
         return numbers[sets]
 
+    def at(self, places: np.ndarray) -> np.ndarray:
+        """The pieces at these (axis, pixel) coordinates of an image in memory."""
+        pieces = np.empty(places.shape[1], np.int32)
+        for tile, runs, offset in zip(self.tiles, self.runs, self.offsets, strict=False):
+            starts, stops = np.array([[span.start, span.stop] for span in tile.core]).T[..., None]
+            own = ((places >= starts) & (places < stops)).all(axis=0)
+            pieces[own] = runs.at(places[:, own] - starts) + offset
+        return pieces
+
     def paint(self, values: np.ndarray) -> Any:
         """The image with each piece's value, in the values' type."""
         tables = np.split(values, self.offsets[1:-1])
