@@ -7,31 +7,23 @@ import pytest
 from scipy import ndimage
 
 from pulseseg import models
-from pulseseg.models._engine import synchronous as lattice
+from pulseseg.models._engine import synchronous
 from pulseseg.models._engine.linking_sum import summable
-from pulseseg.models._engine.padded_layout import PaddedLayout
-from pulseseg.models._engine.synchronous import Lattice, network_of
 
 
-@Lattice
-def life(constants, state, S, N):
-    """Conway's game, with S as the first generation. A site counts a half, and a neighbour 1."""
-    (young,) = state
-    return (abs(N - constants[0]) < 0.75) | (S * young > 0.5), (0 * young,)
+def life(state, N, S):
+    """Conway's game, with S as the first generation. A cell counts a half, and a neighbour 1."""
+    return np.where(state.step == 1, S > 0.5, abs(N - 3) < 0.75)
 
 
 @pytest.mark.parametrize("threads", ["1", "4"])
-@pytest.mark.parametrize("shape", [(1, 3, 3), (1, 40, 127), (1, 130, 2100)])
+@pytest.mark.parametrize("shape", [(3, 3), (40, 127), (130, 2100)])
 def test_a_new_neuron_runs_exactly(shape, threads, monkeypatch):
     monkeypatch.setenv("PULSESEG_THREADS", threads)
-    weights = np.array([[[1, 1, 1], [1, 0.5, 1], [1, 1, 1]]])
-    layout = PaddedLayout(shape, (0, 1, 1))
-    alive, sites = np.random.default_rng(0).random(shape) < 0.4, layout.sites(np.float32, 0)
-    layout.view(sites)[...] = alive
-    network = network_of(layout, sites, layout.pack(True), weights, (3,), (1,), 40)
-    life.run(network, layout)
-    for frame in network.frames[1:]:
-        assert np.array_equal(layout.unpack(frame), alive)
+    weights = np.array([[1, 1, 1], [1, 0.5, 1], [1, 1, 1]])
+    alive = np.random.default_rng(0).random(shape) < 0.4
+    for frame in models.run(life, alive, kernel=weights, steps=40).frames():
+        assert np.array_equal(frame, alive)
         alive = abs(ndimage.convolve(alive * 1.0, weights, mode="constant") - 3) < 0.75
 
 
@@ -42,7 +34,9 @@ def test_bands_may_reach_their_seams_in_any_order(order, steps, monkeypatch):
     monkeypatch.setenv("PULSESEG_THREADS", "1")
     expected = models.icm(image, steps=steps)
     monkeypatch.setenv("PULSESEG_THREADS", "3")
-    monkeypatch.setattr(lattice, "run_all", lambda work, bands: [work(bands[at]) for at in order])
+    monkeypatch.setattr(
+        synchronous, "run_all", lambda work, bands: [work(bands[at]) for at in order]
+    )
     assert all(
         map(np.array_equal, models.icm(image, steps=steps).frames(), expected.frames(), strict=True)
     )
@@ -62,7 +56,7 @@ def test_rounded_weights_sum_exactly_in_any_order(scale):
 def test_another_process_finds_a_neuron_already_compiled():
     models.icm([[1.0]])
     script = (
-        "from pulseseg.models import _icm; _icm.icm([[1.0]]);"
-        "assert _icm._neuron._sweep.stats.cache_hits"
+        "from pulseseg._core.numba_internals import on_compiling; on_compiling(lambda: exit(1));"
+        "from pulseseg import models; models.icm([[1.0]], h=3)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

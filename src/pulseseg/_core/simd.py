@@ -50,7 +50,19 @@ def _shuffle(builder: Any, one: Any, other: Any, picks: Any) -> Any:
     return builder.shuffle_vector(one, other, order)
 
 
-def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: Vector) -> Any:
+def lanes_of(builder: Any, vector: Any, first: int, count: int) -> Any:
+    return _shuffle(builder, vector, vector, range(first, first + count))
+
+
+def joined(builder: Any, parts: list[Any]) -> Any:
+    """One vector of 1, 2, 4 or 8 equal parts."""
+    while len(parts) > 1:
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [_shuffle(builder, *pair, range(2 * parts[0].type.count)) for pair in pairs]
+    return parts[0]
+
+
+def broadcast(context: Any, builder: Any, value: Any, given: Any, lanes: Vector) -> Any:
     """Vector as they are, or a plain number in every lane."""
     if isinstance(given, Vector):
         return value
@@ -75,7 +87,7 @@ def _define(symbol: Any, emit: Callable[..., Any], result: Any = None) -> None:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes: Any = _vector_among(*signature.args)
         operands = (
-            _spread(context, builder, value, given, lanes)
+            broadcast(context, builder, value, given, lanes)
             for value, given in zip(values, signature.args, strict=True)
         )
         return emit(builder, isinstance(lanes.dtype, types.Float), *operands)
@@ -90,12 +102,12 @@ def _arithmetic(on_floats: str, on_integers: str) -> Callable[..., Any]:
     )(*operands)
 
 
-def _as_word(builder: Any, truths: Any) -> Any:
+def as_word(builder: Any, truths: Any) -> Any:
     return builder.zext(builder.bitcast(truths, ir.IntType(truths.type.count)), _WORD)
 
 
 def _comparison(sign: str) -> Callable[..., Any]:
-    return lambda builder, is_float, *operands: _as_word(
+    return lambda builder, is_float, *operands: as_word(
         builder, (builder.fcmp_ordered if is_float else builder.icmp_unsigned)(sign, *operands)
     )
 
@@ -131,7 +143,7 @@ def signs(typing: Any, lanes: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         whole = builder.bitcast(values[0], ir.VectorType(_INT32, LANES))
-        return _as_word(builder, builder.icmp_signed("<", whole, whole.type(None)))
+        return as_word(builder, builder.icmp_signed("<", whole, whole.type(None)))
 
     return types.uint64(lanes), emit
 
@@ -143,27 +155,18 @@ def _items(builder: Any, value: Any, kind: Any) -> list[tuple[Any, Any]]:
     return [(value, kind)]
 
 
-def _pointers(
-    context: Any, builder: Any, signature: Any, values: Any, count: int, skipped: int = 0
-) -> list[Any]:
+def _pointers(context: Any, builder: Any, signature: Any, values: Any, count: int) -> list[Any]:
     """Pointers to the parts that a call's first two arguments, an array and starts, name."""
     array, starts = signature.args[:2]
     data = data_of(context, builder, array, values[0])
     places = [context.cast(builder, *at, types.intp) for at in _items(builder, values[1], starts)]
     part = ir.VectorType(context.get_data_type(array.dtype), count // len(places))
-    return [
-        builder.bitcast(builder.gep(data, [builder.add(at, _WORD(skipped))]), part.as_pointer())
-        for at in places
-    ]
+    return [builder.bitcast(builder.gep(data, [at]), part.as_pointer()) for at in places]
 
 
 def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     pointers = _pointers(context, builder, signature, values, signature.return_type.count)
-    parts = [builder.load(at, align=1) for at in pointers]
-    while len(parts) > 1:
-        pairs = zip(parts[::2], parts[1::2], strict=True)
-        parts = [_shuffle(builder, *pair, range(2 * parts[0].type.count)) for pair in pairs]
-    return parts[0]
+    return joined(builder, [builder.load(at, align=1) for at in pointers])
 
 
 @intrinsic
@@ -178,83 +181,29 @@ def load_narrow(typing: Any, array: Any, start: Any) -> Any:
     return Vector(array.dtype, NARROW)(array, start), _load
 
 
-def _store(
-    context: Any, builder: Any, signature: Any, values: Any, item: Any, skipped: int = 0
-) -> None:
-    value, given = item
-    kind = _vector_among(given) or Vector(signature.args[0].dtype)
-    lanes = _spread(context, builder, value, given, kind)
-    parts = _pointers(context, builder, signature, values, kind.count, skipped)
-    length = kind.count // len(parts)
-    for first, part in zip(range(0, kind.count, length), parts, strict=True):
-        builder.store(_shuffle(builder, lanes, lanes, range(first, first + length)), part, align=1)
-
-
 @intrinsic
 def store(typing: Any, array: Any, starts: Any, lanes: Any) -> Any:
     """Undo `load` or `load_narrow`. A plain number fills 64 places."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        _store(context, builder, signature, values, (values[2], lanes))
+        kind = _vector_among(lanes) or Vector(array.dtype)
+        vector = broadcast(context, builder, values[2], lanes, kind)
+        pointers = _pointers(context, builder, signature, values, kind.count)
+        length = kind.count // len(pointers)
+        for part, pointer in enumerate(pointers):
+            builder.store(lanes_of(builder, vector, part * length, length), pointer, align=1)
         return context.get_dummy_value()
 
     return types.none(array, starts, lanes), emit
-
-
-def _kept(pattern: Any) -> dict[int, int]:
-    """Where each item of a tuple lies, if those that are None take no room."""
-    orders = [order for order, kind in enumerate(pattern) if kind != types.none]
-    return {order: LANES * place for place, order in enumerate(orders)}
-
-
-@intrinsic
-def load_like(typing: Any, array: Any, start: Any, pattern: Any) -> Any:
-    """A tuple of narrow vectors 64 items apart, as long as `pattern`. Its None items read as 0."""
-    result = types.UniTuple(Vector(array.dtype, NARROW), len(pattern))
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        items = [context.get_value_type(result.dtype)(None)] * len(pattern)
-        for order, skipped in _kept(pattern).items():
-            (pointer,) = _pointers(context, builder, signature, values, NARROW, skipped)
-            items[order] = builder.load(pointer, align=1)
-        return context.make_tuple(builder, result, items)
-
-    return result(array, types.intp, pattern), emit
-
-
-@intrinsic
-def store_like(typing: Any, array: Any, start: Any, pattern: Any, items: Any) -> Any:
-    """Undo `load_like`."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        given = _items(builder, values[3], items)
-        for order, skipped in _kept(pattern).items():
-            _store(context, builder, signature, values, given[order], skipped)
-        return context.get_dummy_value()
-
-    return types.none(array, types.intp, pattern, items), emit
 
 
 @intrinsic
 def filled(typing: Any, number: Any) -> Any:
     """A number in each of 64 float32 lanes."""
     lanes = Vector(types.float32)
-    return lanes(number), lambda context, builder, _, values: _spread(
+    return lanes(number), lambda context, builder, _, values: broadcast(
         context, builder, values[0], number, lanes
     )
-
-
-@intrinsic
-def narrow_parts(typing: Any, lanes: Any) -> Any:
-    """Cut 64 lanes into a tuple of narrow vectors."""
-    result = types.UniTuple(Vector(lanes.dtype, NARROW), LANES // NARROW)
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        picks = (range(first, first + NARROW) for first in range(0, LANES, NARROW))
-        parts = [_shuffle(builder, values[0], values[0], part) for part in picks]
-        return context.make_tuple(builder, result, parts)
-
-    return result(lanes), emit
 
 
 @intrinsic
@@ -266,8 +215,8 @@ def where(typing: Any, bits: Any, chosen: Any, other: Any) -> Any:
         used = builder.trunc(values[0], ir.IntType(lanes.count))
         return builder.select(
             builder.bitcast(used, ir.VectorType(ir.IntType(1), lanes.count)),
-            _spread(context, builder, values[1], chosen, lanes),
-            _spread(context, builder, values[2], other, lanes),
+            broadcast(context, builder, values[1], chosen, lanes),
+            broadcast(context, builder, values[2], other, lanes),
         )
 
     return lanes(types.uint64, chosen, other), emit

@@ -1,57 +1,72 @@
 """The classic pulse-coupled neural network, as in Cheng et al., equations 1 to 5."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from pulseseg._core.inputs import check_number
-from pulseseg._core.simd import where
-from pulseseg.models._engine.fast_linking import FastLattice
-from pulseseg.models._engine.fast_spread import OVERHANG
-from pulseseg.models._engine.synchronous import Lattice
-from pulseseg.models._network import checked_gains, simulate
+from pulseseg.models._constants import check_names, gains, starting_state, time_constants
+from pulseseg.models._network import simulate, stimuli_for
 from pulseseg.models._pulses import Pulses
-from pulseseg.models._stimulus import scene_in_memory, stimulus_of
-from pulseseg.models._weights import given_weights, inverse_distance, kernel_reach, window
+from pulseseg.models._recording import Pixels, Record
+from pulseseg.models._stimulus import scene_in_memory
+from pulseseg.models._weights import (
+    given_weights,
+    inverse_distance,
+    window,
+)
 
 
-@Lattice
-def _neuron(constants: Any, state: Any, S: Any, N: Any) -> Any:
-    beta, f, h, g, v_f, v_l, v_theta = constants
-    F, L, theta = state
-    F = f * F + v_f * N + S
-    L = h * L + v_l * N
-    Y = F * (1 + beta * L) > theta
-    return Y, (F, L, g * theta + where(Y, v_theta, 0))
+def _feeding(F: Any, N: Any, S: Any, f: Any, v_f: Any) -> Any:
+    """With the paper's time constant nothing of F lasts, and it need not be stored."""
+    return f * F + v_f * N + S if np.any(f) else v_f * N + S
 
 
-@FastLattice
-def _fast_neuron(constants: Any, state: Any, S: Any, N: Any, Y: Any) -> Any:
-    beta, f, h, g, v_f, v_l, v_theta = constants
-    F, L, theta = state
-    F = f * F + v_f * N + S
-    L = h * (L + v_l * N)
-    theta = g * theta + where(Y, v_theta, 0)
+def _neuron(
+    state: Any, N: Any, S: Any, *, beta: Any, decays: Any, v_f: Any, v_l: Any, v_theta: Any
+) -> Any:
+    f, h, g = decays
+    state.F = _feeding(state.F, N, S, f, v_f)
+    state.L = h * state.L + v_l * N
+    state.U = state.F * (1 + beta * state.L)
+    state.theta = g * state.theta + v_theta * state.Y
+    return state.theta < state.U
+
+
+def _fast_neuron(
+    state: Any, N: Any, S: Any, *, beta: Any, decays: Any, v_f: Any, v_l: Any, v_theta: Any
+) -> Any:
+    """Finish the last step, whose N is known only now. Then open this one, as _F, _L, _theta."""
+    f, h, g = decays
+    state.F = state._F
+    state.L = state._L + np.where(state.step > 1, v_l, 0) * N
+    state.U = state.F * (1 + beta * state.L)
+    state.theta = state._theta
+    state._F = _feeding(state.F, N, S, f, v_f)
+    state._L = h * state.L
+    state._theta = g * state.theta + v_theta * state.Y
     # F (1 + beta (L + v_l N)) > theta, solved for this step's N.
-    return (theta - F * (1 + beta * L)) / (F * (beta * v_l)), (F, L, theta)
+    return (state._theta - state._F * (1 + beta * state._L)) / (state._F * (beta * v_l))
 
 
 def pcnn(
     image: ArrayLike,
     *,
-    beta: float = 0.5,
+    beta: ArrayLike = 0.5,
     radius: int = 3,
     kernel: ArrayLike | None = None,
     fast_linking: bool = False,
-    tau_f: float = 0.001,
-    tau_l: float = 1.0,
-    tau_theta: float = 10.0,
-    v_f: float = 0.01,
-    v_l: float = 1.0,
-    v_theta: float = 2.0,
+    tau_f: ArrayLike = 0.001,
+    tau_l: ArrayLike = 1.0,
+    tau_theta: ArrayLike = 10.0,
+    v_f: ArrayLike = 0.01,
+    v_l: ArrayLike = 1.0,
+    v_theta: ArrayLike = 2.0,
+    start: Mapping[str, ArrayLike] | None = None,
     steps: int = 30,
+    record: Record = (),
+    record_at: Pixels = None,
     mask: ArrayLike | None = None,
     spacing: Sequence[float] | float | None = None,
     in_range: tuple[float, float] | None = None,
@@ -63,12 +78,15 @@ def pcnn(
         F = exp(-1 / tau_f) F + v_f N + S
         L = exp(-1 / tau_l) L + v_l N
         θ = exp(-1 / tau_theta) θ + v_theta Y
-        Y = F (1 + beta L) > θ
+        U = F (1 + beta L)
+        Y = U > θ
+
+    Each constant is a number, or an image that gives every neuron its own.
 
     Parameters
     ----------
     image : array, shape (rows, columns) or (planes, rows, columns)
-    beta : float
+    beta : float or array
         The linking strength. At 0 pixels fire by brightness alone; raise it, and a pulse captures
         ever darker neighbours.
     radius : int
@@ -78,13 +96,19 @@ def pcnn(
         as it is, whatever `radius` and `spacing` are.
     fast_linking : bool
         Let a step's pulses link within that step until they stop spreading, so that a region
-        fires at once. It usually needs a smaller `beta`.
-    tau_f, tau_l, tau_theta : float
+        fires at once. It usually needs a smaller `beta`, about 0.05.
+    tau_f, tau_l, tau_theta : float or array
         The time constants of feeding, linking and threshold, in steps.
-    v_f, v_l, v_theta : float
+    v_f, v_l, v_theta : float or array
         The gains of feeding, linking and threshold. θ starts at `v_theta`.
+    start : dict, optional
+        The values of F, L, theta or Y before the first step, as numbers or images.
     steps : int
         The number of steps.
+    record : sequence of str, or True for all
+        The variables to keep in the result's `states`, of F, L, U and theta.
+    record_at : sequence of pixels, optional
+        The coordinates of the neurons to record. By default, all are.
     mask : array of bool, optional
         Where the neurons are. Other pixels neither pulse nor link.
     spacing : float or sequence of float, optional
@@ -103,25 +127,30 @@ def pcnn(
     >>> models.pcnn([[1.0, 0.9, 0.1]], fast_linking=True, steps=10).first_fire
     array([[7, 7, 0]], dtype=uint8)
     """
-    times = {"tau_f": tau_f, "tau_l": tau_l, "tau_theta": tau_theta}
-    gains = checked_gains(beta=beta, v_f=v_f, v_l=v_l, v_theta=v_theta)
-    for name, value in times.items():
-        check_number(name, value, above=0)
     scene = scene_in_memory(image, mask, spacing)
+    factors = gains(scene, beta=beta, v_f=v_f, v_l=v_l, v_theta=v_theta)
+    times = time_constants(scene, tau_f=tau_f, tau_l=tau_l, tau_theta=tau_theta)
     if kernel is None:
         weights = inverse_distance(window(scene, radius))
     else:
         weights = given_weights(scene, kernel)
-    if fast_linking and weights.min() < 0:
-        raise ValueError("fast linking needs a kernel with no negative weights")
-    f, h, g = (math.exp(-1 / tau) for tau in times.values())
+    first = {"theta": factors["v_theta"]} | starting_state(scene, start)
+    check_names("start", first, ("F", "L", "U", "theta", "Y"))
+    if fast_linking:
+        if weights.min() < 0 or np.min(first.get("F", 0)) < 0:
+            raise ValueError("fast linking needs a kernel with no negative weights, and F from 0")
+        first = {name if name in "UY" else f"_{name}": it for name, it in first.items()}
+    wiring = {"radius": radius, "kernel": kernel, "fast_linking": fast_linking, "start": start}
     return simulate(
         "pcnn",
-        {**gains, **times, "radius": radius, "kernel": kernel, "fast_linking": fast_linking},
+        factors | times | wiring,
         _fast_neuron if fast_linking else _neuron,
-        stimulus_of(scene, kernel_reach(weights), in_range, overhang=OVERHANG * bool(fast_linking)),
+        factors | {"decays": [np.exp(-1 / tau) for tau in times.values()]},
+        stimuli_for([scene], weights, in_range, fast=fast_linking),
         weights,
-        constants=(beta, f, h, g, v_f, v_l, v_theta),
-        start=(0 if f else None, 0, v_theta if fast_linking else g * v_theta),
+        start=first,
         steps=steps,
+        record=record,
+        record_at=record_at,
+        fast=bool(fast_linking),
     )

@@ -9,7 +9,9 @@ import numpy as np
 from pulseseg._core.inputs import check_choice, check_number
 from pulseseg._core.threads import run_all
 from pulseseg.models._engine.frame_stats import count_pulses, sum_under, summarise_steps
+from pulseseg.models._recording import Recording
 from pulseseg.models._stimulus import NO_NEURON, Stimulus
+lazy from pulseseg.models._thumbnail import shrunk, step_colours, thumbnail_png
 
 
 def check_steps(steps: int) -> int:
@@ -34,6 +36,11 @@ class Pulses:
         The image's shape.
     steps : int
         The number of steps.
+    states : dict of float32 arrays
+        The variables that `record` named, as each step left them: (step, row, column), or
+        (step, pixel) with `record_at`. Step n is at index n - 1. They are 0 outside the mask.
+    recorded_pixels : array or None
+        The coordinates that `record_at` gave, a row each.
 
     Examples
     --------
@@ -48,8 +55,16 @@ class Pulses:
     """
 
     def __init__(
-        self, model: str, parameters: Mapping[str, Any], stimulus: Stimulus, frames: np.ndarray
+        self,
+        model: str,
+        parameters: Mapping[str, Any],
+        stimulus: Stimulus,
+        frames: np.ndarray,
+        recording: Recording | None = None,
+        skipped_steps: int = 0,
     ) -> None:
+        self.states = recording.states(skipped_steps) if recording else {}
+        self.recorded_pixels = recording.pixels if recording else None
         self.model = model
         self.steps = len(frames)
         self.parameters = {**parameters, "steps": self.steps, "in_range": stimulus.in_range}
@@ -135,7 +150,5 @@ class Pulses:
         return f"<Pulses of {self.model}: {size} pixels, {self.steps} steps, {share:.0%} fired>"
 
     def _repr_png_(self) -> bytes:
-        from pulseseg.models._thumbnail import shrunk, step_colours, thumbnail_png
-
         first_fire = shrunk(self.first_fire)
         return thumbnail_png(step_colours(first_fire, int(first_fire.max())))

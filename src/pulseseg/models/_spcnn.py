@@ -1,19 +1,22 @@
 """The simplified network of Chen et al. (2011), which sets its parameters from the image."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pulseseg._core.simd import where
+from pulseseg.models._constants import gains, starting_state
 from pulseseg.models._engine.frame_stats import LEVELS, brightest_below, measure_stimulus
-from pulseseg.models._engine.synchronous import Lattice
-from pulseseg.models._network import checked_gains, simulate
+from pulseseg.models._network import simulate, stimuli_for
 from pulseseg.models._pulses import Pulses
-from pulseseg.models._stimulus import Stimulus, scene_in_memory, stimulus_of
-from pulseseg.models._weights import kernel_reach, nearest_neighbours
+from pulseseg.models._recording import Pixels, Record
+from pulseseg.models._stimulus import Stimulus, scene_in_memory
+from pulseseg.models._weights import (
+    given_weights,
+    nearest_neighbours,
+)
 
 # The least deviation and threshold that the formulas are given: both are 0 on a black image.
 _FAINTEST = 0.5 / (LEVELS - 1)
@@ -21,13 +24,11 @@ _FAINTEST = 0.5 / (LEVELS - 1)
 _TIE = 1 + 1e-6
 
 
-@Lattice
-def _neuron(constants: Any, state: Any, S: Any, N: Any) -> Any:
-    f, beta, g, v_e = constants
-    U, E = state
-    U = f * U + S * (1 + beta * N)
-    Y = U > E
-    return Y, (U, g * E + where(Y, v_e, 0))
+def _neuron(state: Any, N: Any, S: Any, *, alpha_f: Any, beta: Any, v_e: Any, alpha_e: Any) -> Any:
+    state.U = np.exp(-alpha_f) * state.U + S * (1 + beta * N)
+    Y = state.U > state.E
+    state.E = np.exp(-alpha_e) * state.E + _TIE * v_e * Y
+    return Y
 
 
 def otsu_level(counts: np.ndarray) -> int:
@@ -40,29 +41,33 @@ def otsu_level(counts: np.ndarray) -> int:
     return int(np.argmax(between))
 
 
-def _completed(stimulus: Stimulus, links: float, given: dict[str, Any]) -> dict[str, float]:
+def _completed(stimulus: Stimulus, links: float, given: dict[str, Any]) -> dict[str, Any]:
     """The given parameters, and the rest by the formulas. `links` is the kernel's sum."""
     counts, deviation = measure_stimulus(stimulus.layout, stimulus.sites, stimulus.inside)
     brightest = brightest_below(stimulus.sites, math.inf)
     cut = (otsu_level(counts) + 0.5) / (LEVELS - 1)
     otsu = max(brightest_below(stimulus.sites, cut), _FAINTEST)
     alpha_f = given.get("alpha_f", -math.log(max(deviation, _FAINTEST)))
-    f = math.exp(-alpha_f)
+    f = np.exp(-alpha_f)
     beta = given.get("beta", max(0.0, brightest / otsu - 1) / links)
     v_e = given.get("v_e", f + 1 + links * beta)
     third = 1 + f + f * f + links * beta * f  # U / S at step 3, if all fired at step 1
-    alpha_e = given.get("alpha_e", math.log(max(1.0, v_e / (otsu * third))))
-    return {"alpha_f": alpha_f, "beta": beta, "v_e": v_e, "alpha_e": alpha_e}
+    alpha_e = given.get("alpha_e", np.log(np.maximum(1.0, v_e / (otsu * third))))
+    return gains(stimulus.scene, alpha_f=alpha_f, beta=beta, v_e=v_e, alpha_e=alpha_e)
 
 
 def spcnn(
     image: ArrayLike,
     *,
-    alpha_f: float | None = None,
-    beta: float | None = None,
-    v_e: float | None = None,
-    alpha_e: float | None = None,
+    alpha_f: ArrayLike | None = None,
+    beta: ArrayLike | None = None,
+    v_e: ArrayLike | None = None,
+    alpha_e: ArrayLike | None = None,
+    kernel: ArrayLike | None = None,
+    start: Mapping[str, ArrayLike] | None = None,
     steps: int = 30,
+    record: Record = (),
+    record_at: Pixels = None,
     mask: ArrayLike | None = None,
     spacing: Sequence[float] | float | None = None,
     in_range: tuple[float, float] | None = None,
@@ -81,12 +86,12 @@ def spcnn(
     Parameters
     ----------
     image : array, shape (rows, columns) or (planes, rows, columns)
-    alpha_f, beta, v_e, alpha_e : float, optional
+    alpha_f, beta, v_e, alpha_e : float or array, optional
         The decay rate of U, the linking strength, and the threshold's gain and decay rate. Each
         one left out follows from those before it and from the stimulus's deviation, maximum and
         Otsu threshold; the result's `parameters` has the values.
-    steps, mask, spacing, in_range
-        As for `pcnn`.
+    kernel, start, steps, record, record_at, mask, spacing, in_range
+        As for `pcnn`. The variables are U and E.
 
     Returns
     -------
@@ -98,14 +103,23 @@ def spcnn(
     >>> models.spcnn([[0.9, 0.8, 0.2, 0.1]]).frame(3)
     array([[ True,  True, False, False]])
     """
-    options = {"alpha_f": alpha_f, "beta": beta, "v_e": v_e, "alpha_e": alpha_e}
-    given = checked_gains(**{name: value for name, value in options.items() if value is not None})
     scene = scene_in_memory(image, mask, spacing)
-    weights = nearest_neighbours(scene)
-    stimulus = stimulus_of(scene, kernel_reach(weights), in_range)
-    used = _completed(stimulus, float(weights.sum()), given)
-    f, g = math.exp(-used["alpha_f"]), math.exp(-used["alpha_e"])
-    constants = f, used["beta"], g, _TIE * used["v_e"]
+    options = {"alpha_f": alpha_f, "beta": beta, "v_e": v_e, "alpha_e": alpha_e}
+    given = gains(scene, **{name: value for name, value in options.items() if value is not None})
+    weights = nearest_neighbours(scene) if kernel is None else given_weights(scene, kernel)
+    if weights.sum() <= 0:
+        raise ValueError("the formulas need a kernel whose sum is above 0")
+    stimuli = stimuli_for([scene], weights, in_range)
+    constants = _completed(stimuli[0], float(weights.sum()), given)
     return simulate(
-        "spcnn", used, _neuron, stimulus, weights, constants=constants, start=(0, 0), steps=steps
+        "spcnn",
+        {**constants, "kernel": kernel, "start": start},
+        _neuron,
+        constants,
+        stimuli,
+        weights,
+        start=starting_state(scene, start),
+        steps=steps,
+        record=record,
+        record_at=record_at,
     )

@@ -15,11 +15,11 @@ _MOST_WEIGHTS = 20_000
 
 def _check_size(shape: Any, most: int) -> None:
     if math.prod(shape) > most:
-        raise ValueError(f"the window may hold {most} cells at most, not {math.prod(shape)}")
+        raise ValueError(f"the window may hold {most} pixels at most, not {math.prod(shape)}")
 
 
 def window(scene: Scene, radius: int, most: int = _MOST_WEIGHTS) -> np.ndarray:
-    """Where each cell of a window lies from its centre, along the last axis, in shortest sides."""
+    """Where each pixel of a window lies from its centre, along the last axis, in shortest sides."""
     check_number("radius", radius, least=1, whole=True)
     return _places(scene.spacing, len(scene.image) == 1, int(radius), most)
 
@@ -29,7 +29,7 @@ def _places(spacing: tuple[float, ...], flat: bool, radius: int, most: int) -> n
     reach = [max(1, round(radius / side)) for side in spacing]
     if flat:
         reach[0] = 0
-    shape = [2 * cells + 1 for cells in reach]
+    shape = [2 * pixels + 1 for pixels in reach]
     _check_size(shape, most)
     places = (np.moveaxis(np.indices(shape), 0, -1) - reach) * spacing
     places.flags.writeable = False
@@ -57,7 +57,7 @@ def bell(scene: Scene, falloff: float) -> np.ndarray:
     return weights / weights.sum()
 
 
-def given_weights(scene: Scene, kernel: Any) -> np.ndarray:
+def given_weights(scene: Scene, kernel: Any, most: int = _MOST_WEIGHTS) -> np.ndarray:
     weights = np.asarray(kernel)
     if weights.dtype.kind not in "buif" or not (abs(weights * 1.0) <= LARGEST).all():
         raise ValueError(f"kernel must hold finite real numbers, none larger than {LARGEST:g}")
@@ -65,5 +65,5 @@ def given_weights(scene: Scene, kernel: Any) -> np.ndarray:
         raise ValueError(
             f"kernel must have {scene.ndim} axes of odd length, but its shape is {weights.shape}"
         )
-    _check_size(weights.shape, _MOST_WEIGHTS)
+    _check_size(weights.shape, most)
     return weights.astype(np.float64).reshape(-1, *weights.shape[-2:])

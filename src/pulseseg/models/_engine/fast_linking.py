@@ -1,26 +1,21 @@
-"""The lattice with fast linking: N comes from this step's own pulses, which spread until they stop.
+"""The engine with fast linking: N comes from this step's own pulses, which spread until they stop.
 
-A neuron is a function `(constants, state, S, N, Y) -> (need, state)`. Given how the last step
-ended, it says what N it must exceed to fire in this one. Each new pulse is then taken off its
+Given how the last step ended, a neuron returns its need: the N that it must exceed to fire in this
+one. Each new pulse is then taken off its
 neighbours' needs, once, and those that fall below 0 fire. The arithmetic is exact, so any order
 reaches the same least fixed point.
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64
 
 from pulseseg._core.simd import (
     LANES,
-    NARROW,
-    load_like,
-    load_narrow,
     lowest_bit,
-    narrow_parts,
     store,
-    store_like,
     where,
     without_lowest,
 )
@@ -34,16 +29,16 @@ from pulseseg.models._engine.phase_barrier import (
     phase_of,
     run_phases,
 )
+from pulseseg.models._engine.program import Program, specialised
 from pulseseg.models._engine.synchronous import (
-    NEURON,
     Network,
-    Neuron,
     State,
-    specialised,
+    flush,
     state_for,
-    tidy,
 )
 
+BEGIN: Any = None  # see `specialised`
+ADVANCE: Any = None
 # Words that are opened and spread together, while their needs are in the cache.
 _STRETCH = 4096
 
@@ -66,7 +61,7 @@ def _take_part(
     turns: int,
 ) -> None:
     """Take bands through steps. The last to finish a step spreads what was left at the seams."""
-    constants, start, stimulus, inside, linking, frames = network
+    inputs, inside, linking, frames = network
     for _ in range(turns):
         band = claim(board, member)
         if band < 0:
@@ -76,29 +71,21 @@ def _take_part(
         before, ceiling, fresh = frames[step - 1], linking.ceiling, low
         for begin in range(first, last, LANES):
             end = min(begin + LANES, last)
-            tidy(network, state, step, begin, end)
+            if step == 1:
+                for word in range(begin, end):
+                    BEGIN(inputs, state.values, state.places[word], word)
+            flush(state, step, begin, end)
             for kind, words in enumerate(sort_words(linking, before, begin, end)):
                 while words:
                     word, words = begin + lowest_bit(words), without_lowest(words)
-                    at, pending = state.places[uint64(word)], uint64(0)
-                    links = narrow_parts(received(linking, before, word, kind))
-                    for lane in range(0, LANES, NARROW):
-                        site, present = word * LANES + lane, inside[uint64(word)] >> uint64(lane)
-                        need, after = NEURON(
-                            constants,
-                            load_like(state.values, at + lane, start),
-                            load_narrow(stimulus, site),
-                            links[lane // NARROW],
-                            before[uint64(word)] >> uint64(lane),
-                        )
-                        store_like(state.values, at + lane, start, after)
-                        alone = (need < 0) & present
-                        hopeful = (need < linking.strongest) & present
-                        # Adding the ceiling rounds a need to the weights' own grid.
-                        need = where(hopeful, need + ceiling - ceiling, np.inf)
-                        store(front.needs, site, where(alone, -1, need))
-                        pending |= alone << uint64(lane)
-                    front.pending[uint64(word)] = pending
+                    at, earlier = state.places[uint64(word)], before[uint64(word)]
+                    links, present = received(linking, before, word, kind), inside[uint64(word)]
+                    need = ADVANCE(inputs, state.values, at, word, step, links, earlier)
+                    alone, hopeful = (need < 0) & present, (need < linking.strongest) & present
+                    # Adding the ceiling rounds a need to the weights' own grid.
+                    need = where(hopeful, need + ceiling - ceiling, np.inf)
+                    store(front.needs, word * LANES, where(alone, -1, need))
+                    front.pending[uint64(word)] = alone
             if end == last or end - fresh >= _STRETCH + front.margin:
                 ready = high if end == last else end - front.margin
                 spread(front, frames[step], queue, fresh, low, ready)
@@ -117,17 +104,10 @@ def _bands_of(layout: PaddedLayout, margin: int) -> _Bands:
     return _Bands(limits, queues, *queues_for(1, layout.words))
 
 
-class FastLattice:
-    """Decorates a neuron's equations. N comes from the pulses of the same step."""
-
-    def __init__(self, neuron: Neuron) -> None:
-        self._take_part = specialised(_take_part, neuron)
-
-    def run(self, network: Network, layout: PaddedLayout) -> None:
-        """Fill the network's frames. The layout must have the overhang that `spread` needs."""
-        front = front_for(network.linking.weights, layout)
-        state = state_for(network, np.arange(layout.words))
-        bands = _bands_of(layout, front.margin)
-        run_phases(
-            partial(self._take_part, network, state, front, bands), len(bands.limits), layout
-        )
+def run(program: Program, network: Network, layout: PaddedLayout, state_size: int) -> None:
+    """Fill the network's frames. The layout must have the `OVERHANG` that `spread` needs."""
+    front = front_for(network.linking.weights, layout)
+    state = state_for(np.arange(layout.words), state_size)
+    bands = _bands_of(layout, front.margin)
+    kernel = partial(specialised(_take_part, program), network, state, front, bands)
+    run_phases(kernel, len(bands.limits), layout)

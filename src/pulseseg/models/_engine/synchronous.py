@@ -1,56 +1,48 @@
-"""The engine under the pulse networks: it runs a neuron's equations on every pixel, step by step.
+"""The engine under the pulse networks: it runs a neuron's program on every pixel, step by step.
 
-A neuron is a function `(constants, state, S, N) -> (Y, state)`. S, N and the items of `state` are
-runs of lanes, and Y is the result of comparing them.
+N comes from the pulses of the step before. The work is cut into time-skewed tiles, so that a part
+of the image goes through many steps while it is in the cache.
 """
 
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
-from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pulseseg._core.jit import inline, lean_kernel
+from pulseseg._core.jit import inline
 from pulseseg._core.simd import (
     LANES,
-    NARROW,
     load,
-    load_like,
-    load_narrow,
     lowest_bit,
-    narrow_parts,
     store,
-    store_like,
     where,
     without_lowest,
 )
 from pulseseg._core.threads import run_all
-from pulseseg.models._engine.linking_sum import LinkTables, link_tables, received, sort_words
+from pulseseg.models._engine.linking_sum import LinkTables, received, sort_words
 from pulseseg.models._engine.padded_layout import PaddedLayout, aligned
+from pulseseg.models._engine.program import Inputs, Program, specialised
 
-Neuron = Callable[..., Any]
 End = tuple[int, int]  # a word, and how far it moves with each step
 
-NEURON: Any = None  # see `specialised`
+BEGIN: Any = None  # see `specialised`
+ADVANCE: Any = None
 # Decaying values are zeroed long before they turn denormal, which is slow on many processors.
 _NEGLIGIBLE, _FLUSH_PERIOD = 1e-25, 16
 # Words taken through a step together: few enough to be in the nearest cache for the next step,
-# and whole runs for `sort_words`.
+# and whole narrow vectors for `sort_words`.
 _STRETCH = 48
 
 
 class Network(NamedTuple):
     """What a network's kernels work on. Sites and words are those of one layout."""
 
-    constants: tuple[np.float32, ...]
-    start: tuple[np.float32 | None, ...]  # None for a variable that no step carries over
-    stimulus: np.ndarray
+    inputs: Inputs
     inside: np.ndarray  # the sites that hold a neuron
     linking: LinkTables
-    frames: np.ndarray  # the pulses of each step, after the empty step 0
+    frames: np.ndarray  # the pulses of each step, from step 0
 
 
 class State(NamedTuple):
@@ -59,50 +51,27 @@ class State(NamedTuple):
     size: int  # of a slot
 
 
-def state_for(network: Network, slots: np.ndarray) -> State:
-    size = sum(value is not None for value in network.start) * LANES
+def state_for(slots: np.ndarray, size: int) -> State:
     return State(aligned((int(slots.max()) + 1) * size, np.float32), slots * size, size)
 
 
 @inline
-def tidy(network: Network, state: State, step: int, first: int, last: int) -> None:
-    """Make the state of some words ready for a step."""
-    if step == 1:
-        for place in state.places[first:last]:
-            store_like(state.values, place, network.start, network.start)
-    elif step % _FLUSH_PERIOD == 0:
+def flush(state: State, step: int, first: int, last: int) -> None:
+    if step % _FLUSH_PERIOD == 0:
         for place in state.places[first:last]:
             for at in range(place, place + state.size, LANES):
                 values = load(state.values, at)
                 store(state.values, at, where(abs(values) < _NEGLIGIBLE, 0, values))
 
 
-def specialised(template: Any, neuron: Neuron) -> Any:
-    """A kernel that is `template`, with this neuron in place of `NEURON`.
-
-    Numba can keep neither a function argument nor a closure over one on disk. It files a kernel
-    under its name, so a checksum there has changed equations compiled afresh.
-    """
-    names = {**template.__globals__, "NEURON": inline(neuron)}
-    function, code = FunctionType(template.__code__, names), neuron.__code__
-    checksum = zlib.crc32(repr((code.co_code, code.co_consts, code.co_names)).encode())
-    function.__qualname__ = f"{template.__name__}_{checksum:08x}"
-    return lean_kernel(function)
-
-
 def _sweep(
-    network: Network,
-    state: State,
-    lag: int,
-    steps: tuple[int, int],
-    low: End,
-    high: End,
+    network: Network, state: State, lag: int, steps: tuple[int, int], low: End, high: End
 ) -> None:
     """Take the words between two ends through a range of steps.
 
     A step follows `lag` words behind the one before, while their state is still in the cache.
     """
-    constants, start, stimulus, inside, linking, frames = network
+    inputs, inside, linking, frames = network
     count = steps[1] - steps[0]
     for front in range(low[0], high[0] + count * (lag + high[1]), _STRETCH):
         for done in range(count):
@@ -111,22 +80,17 @@ def _sweep(
             last = min(front - done * lag + _STRETCH, high[0] + done * high[1])
             if first >= last:
                 continue
-            tidy(network, state, step, first, last)
+            if step == 1:
+                for word in range(first, last):
+                    BEGIN(inputs, state.values, state.places[word], word)
+            flush(state, step, first, last)
             before = frames[step - 1]
             for kind, words in enumerate(sort_words(linking, before, first, last)):
                 while words:
                     word, words = first + lowest_bit(words), without_lowest(words)
-                    at, pulses = state.places[np.uint64(word)], np.uint64(0)
-                    links = narrow_parts(received(linking, before, word, kind))
-                    for lane in range(0, LANES, NARROW):
-                        fired, after = NEURON(
-                            constants,
-                            load_like(state.values, at + lane, start),
-                            load_narrow(stimulus, word * LANES + lane),
-                            links[lane // NARROW],
-                        )
-                        store_like(state.values, at + lane, start, after)
-                        pulses |= fired << np.uint64(lane)
+                    at, earlier = state.places[np.uint64(word)], before[np.uint64(word)]
+                    links = received(linking, before, word, kind)
+                    pulses = ADVANCE(inputs, state.values, at, word, step, links, earlier)
                     frames[step, np.uint64(word)] = pulses & inside[np.uint64(word)]
 
 
@@ -144,66 +108,40 @@ def _recycled_slots(layout: PaddedLayout, bands: list[tuple[int, int]], steps: i
     return slots
 
 
-class Lattice:
-    """Decorates a neuron's equations. N comes from the pulses of the step before."""
+def run(program: Program, network: Network, layout: PaddedLayout, state_size: int) -> None:
+    """Fill the network's frames.
 
-    def __init__(self, neuron: Neuron) -> None:
-        self._sweep = specialised(_sweep, neuron)
+    Each thread takes a band through many steps, drawing back from its neighbours by `lag`
+    words a step. That leaves a wedge about each seam, for the second of the two to get there.
+    """
+    lag, steps = layout.lag, len(network.frames) - 1
+    bands = layout.bands(2 * lag)
+    shortest = min(last - first for first, last in bands)
+    stride = steps if len(bands) == 1 else min(steps, shortest // (2 * lag))
+    # A wedge mostly falls to the band before it, which is shortened to make up for that.
+    seams = [first - stride * lag // 2 for first, _ in bands[1:]]
+    bands = list(pairwise((layout.first, *seams, layout.last)))
+    slots = _recycled_slots(layout, bands, steps) if stride == steps else np.arange(layout.words)
+    state = state_for(slots, state_size)
+    kernel = specialised(_sweep, program)
 
-    def run(self, network: Network, layout: PaddedLayout) -> None:
-        """Fill the network's frames.
+    def run_band(step: int, arrivals: dict[int, Iterator[int]], band: tuple[int, int]) -> None:
+        sweep = partial(kernel, network, state, lag, (step, min(step + stride, steps + 1)))
 
-        Each thread takes a band through many steps, drawing back from its neighbours by `lag`
-        words a step. That leaves a wedge about each seam, for the second of the two to get there.
-        """
-        lag, steps = layout.lag, len(network.frames) - 1
-        bands = layout.bands(2 * lag)
-        shortest = min(last - first for first, last in bands)
-        stride = steps if len(bands) == 1 else min(steps, shortest // (2 * lag))
-        # A wedge mostly falls to the band before it, which is shortened to make up for that.
-        seams = [first - stride * lag // 2 for first, _ in bands[1:]]
-        bands = list(pairwise((layout.first, *seams, layout.last)))
-        slots = (
-            _recycled_slots(layout, bands, steps) if stride == steps else np.arange(layout.words)
-        )
-        state = state_for(network, slots)
+        def arrive(seam: int) -> None:
+            if next(arrivals[seam]):
+                sweep((seam, -lag), (seam, lag))
 
-        def run_band(step: int, arrivals: dict[int, Iterator[int]], band: tuple[int, int]) -> None:
-            sweep = partial(self._sweep, network, state, lag, (step, min(step + stride, steps + 1)))
+        first, last = band
+        low = first, 0
+        if first in arrivals:
+            # What the wedge depends on comes first.
+            low = first + 2 * stride * lag, -lag
+            sweep((first, lag), low)
+            arrive(first)
+        sweep(low, (last, -lag * (last in arrivals)))
+        if last in arrivals:
+            arrive(last)
 
-            def arrive(seam: int) -> None:
-                if next(arrivals[seam]):
-                    sweep((seam, -lag), (seam, lag))
-
-            first, last = band
-            low = first, 0
-            if first in arrivals:
-                # What the wedge depends on comes first.
-                low = first + 2 * stride * lag, -lag
-                sweep((first, lag), low)
-                arrive(first)
-            sweep(low, (last, -lag * (last in arrivals)))
-            if last in arrivals:
-                arrive(last)
-
-        for step in range(1, steps + 1, stride):
-            run_all(partial(run_band, step, {seam: iter((0, 1)) for seam in seams}), bands)
-
-
-def network_of(
-    layout: PaddedLayout,
-    stimulus: np.ndarray,
-    inside: np.ndarray,
-    weights: np.ndarray,
-    constants: tuple[float, ...],
-    start: tuple[float | None, ...],
-    steps: int,
-) -> Network:
-    return Network(
-        tuple(map(np.float32, constants)),
-        tuple(None if value is None else np.float32(value) for value in start),
-        stimulus,
-        inside,
-        link_tables(weights, layout),
-        layout.sets(steps + 1),
-    )
+    for step in range(1, steps + 1, stride):
+        run_all(partial(run_band, step, {seam: iter((0, 1)) for seam in seams}), bands)

@@ -74,7 +74,8 @@ def keep_alike(
     window: Neighbourhood,
     lines: int,
     stimulus: np.ndarray,
-    epsilon: float,
+    epsilons: np.ndarray,
+    varies: int,
     batch: Batch,
     listed: int,
 ) -> int:
@@ -97,19 +98,27 @@ def keep_alike(
     kept = 0
     for index in range(listed):
         batch.alike[uint64(kept)] = index
+        epsilon = epsilons[batch.sites[index] & uint64(varies)]
         kept += abs(batch.pulls[index]) <= epsilon * batch.links[index]
     return kept
 
 
 @inline
 def find_factors(
-    window: Neighbourhood, lines: int, stimulus: np.ndarray, epsilon: float, batch: Batch, kept: int
+    window: Neighbourhood,
+    lines: int,
+    stimulus: np.ndarray,
+    epsilons: np.ndarray,
+    varies: int,
+    batch: Batch,
+    kept: int,
 ) -> None:
     """Work out the NIF of those that were kept."""
     for place in range(kept):
         index = batch.alike[place]
         level = stimulus[batch.sites[index]] + batch.pulls[index] / batch.links[index]
         site, members = np.int64(batch.sites[index]), batch.members[place]
+        epsilon = epsilons[uint64(site & varies)]
         batch.counts[place] = find_similar(window, lines, stimulus, site, level, epsilon, members)
     low, high = math.floor(LOW_NCF * window.size), math.ceil(HIGH_NCF * window.size)
     scale, doubts = 1 / (LOW_NCF * window.size), 0

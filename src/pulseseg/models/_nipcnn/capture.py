@@ -9,6 +9,7 @@ to twice as long as one on cores that share no cache.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -39,9 +40,16 @@ _ROUNDING = 1e-5
 
 
 class Rule(NamedTuple):
-    epsilon: np.float32
-    gain: float  # β V_L
+    """Arrays are float32, and indexed by `site & varies`."""
+
+    varies: int  # -1 if each site has its own values and record, and 0 if all share the first
+    epsilons: np.ndarray
+    gains: np.ndarray  # β V_L
+    thresholds: np.ndarray  # of the present step
     most_substeps: int  # or -1
+    # If it varies: NIF N and the lowered threshold, when each site was last judged.
+    links: np.ndarray
+    lowered: np.ndarray
 
 
 class _Field(NamedTuple):
@@ -105,26 +113,29 @@ def _list_unsure(field: _Field, index: int, threshold: float, batch: Batch, list
 
 
 @inline
-def _judge(field: _Field, lines: int, threshold: float, batch: Batch, listed: int) -> None:
+def _judge(field: _Field, lines: int, substep: int, batch: Batch, listed: int) -> None:
     """Mark the candidates that join. Those that lack only a lower threshold stay awake."""
     window, _, rule, _, stimulus, stride, squares, _, _, _ = field
     for index in range(listed):
         name = np.int64(batch.names[index])
         corner = np.int64(squares[uint64(name // LANES), _CORNER])
         batch.sites[index] = corner + name % LANES // SIDE * stride + name % SIDE
-    kept = keep_alike(window, lines, stimulus, rule.epsilon, batch, listed)
-    find_factors(window, lines, stimulus, rule.epsilon, batch, kept)
+    kept = keep_alike(window, lines, stimulus, rule.epsilons, rule.varies, batch, listed)
+    find_factors(window, lines, stimulus, rule.epsilons, rule.varies, batch, kept)
     for place in range(kept):
         index, factor = batch.alike[place], batch.factors[place]
-        activity = stimulus[batch.sites[index]] * (1 + rule.gain * factor * batch.links[index])
+        site, links = batch.sites[index], factor * batch.links[index]
+        own = site & uint64(rule.varies)
+        activity = stimulus[site] * (1 + rule.gains[own] * links)
+        threshold = rule.thresholds[own] - substep * rule.epsilons[own]
+        if rule.varies:
+            rule.links[site], rule.lowered[site] = links, threshold
         name, column = np.int64(batch.names[index]), _JOINING if activity >= threshold else _WOKEN
         squares[uint64(name // LANES), column] |= uint64(factor >= 1) << uint64(name % LANES)
 
 
 @inline
-def _spread(
-    field: _Field, reach: tuple[int, ...], lines: int, threshold: float, woken: int, batch: Batch
-) -> None:
+def _spread(field: _Field, reach: tuple[int, ...], lines: int, woken: int, batch: Batch) -> None:
     """Grow a wave from the seeds, which are joining in the first `woken` squares of that list."""
     substep = 0
     while True:
@@ -140,32 +151,33 @@ def _spread(
             woken = _fire(field, reach, field.joining[place], woken)
         if joining == 0 or substep == field.rule.most_substeps:
             return
-        lowered, listed = threshold - substep * field.rule.epsilon, 0
+        lowered, listed = field.rule.thresholds[0] - substep * field.rule.epsilons[0], 0
         for place in range(woken):
             listed = _list_unsure(field, field.woken[place], lowered, batch, listed)
             if listed >= _BATCH or place == woken - 1:
-                _judge(field, lines, lowered, batch, listed)
+                _judge(field, lines, substep, batch, listed)
                 listed = 0
         substep += 1
 
 
 @lean_kernel
-def _step(field: _Field, threshold: float, frame: np.ndarray, batch: Batch) -> None:
-    squares, stimulus, seeded = field.squares, field.stimulus, 0
+def _step(field: _Field, frame: np.ndarray, batch: Batch) -> None:
+    squares, stimulus, varies, seeded = field.squares, field.stimulus, field.rule.varies, 0
     for index in range(len(squares)):
         square = squares[index]
         seeds = square[_COHERENT] & square[_UNFIRED]
         if seeds:
-            seeds &= load(stimulus, _rows(field, square)) >= threshold
+            own = rows_of(np.int64(square[_CORNER]) & varies, field.stride & varies)
+            seeds &= load(stimulus, _rows(field, square)) >= load(field.rule.thresholds, own)
             if seeds:
                 square[_JOINING], field.woken[uint64(seeded)] = seeds, index
                 seeded += 1
     if seeded == 0:
         return
     if field.reach == _USUAL_REACH:
-        _spread(field, _USUAL_REACH, _USUAL_LINES, threshold, seeded, batch)
+        _spread(field, _USUAL_REACH, _USUAL_LINES, seeded, batch)
     else:
-        _spread(field, field.reach, field.window.lines, threshold, seeded, batch)
+        _spread(field, field.reach, field.window.lines, seeded, batch)
     for index in range(len(squares)):
         square = squares[index]
         if square[_WAVE]:
@@ -202,29 +214,30 @@ def _field_of(
     used = squares.reshape(*shape, -1)[tuple(box)]
     used[..., _CORNER], used[..., _UNFIRED] = corners, sites
     stride, steps = layout.strides[1], (shape[1] * shape[2], shape[2])
-    _narrow(squares, stride, (inside, *coherent_and_flat(layout, window, stimulus, rule.epsilon)))
+    coherent, flat = coherent_and_flat(layout, window, stimulus, rule.epsilons, rule.varies)
+    if rule.varies:
+        flat.fill(0)
+    _narrow(squares, stride, (inside, coherent, flat))
 
     least_link = float(window.weights[unpacked(window.touching)].min())
-    boost = (1 + rule.gain * least_link / LOW_NCF) * (1 - _ROUNDING)
+    boost = (1 + float(rule.gains[0]) * least_link / LOW_NCF) * (1 - _ROUNDING)
     lists = np.empty((2, len(squares) + 1), np.int64)
     return _Field(
         window, layout.reach, rule, np.float32(boost), stimulus, stride, squares, steps, *lists
     )
 
 
-def capture(
+def stepper(
     layout: PaddedLayout,
     window: Neighbourhood,
     stimulus: np.ndarray,
-    inside: np.ndarray,
+    unfired: np.ndarray,
     rule: Rule,
-    thresholds: np.ndarray,
-) -> np.ndarray:
-    """The packed frame of each threshold's step. The layout must let a square overhang."""
-    field = _field_of(layout, window, stimulus, inside, rule)
+) -> Callable[[np.ndarray], None]:
+    """A function that takes a step at `rule.thresholds`, and packs its wave into an empty frame.
+
+    The layout must let a square overhang.
+    """
+    field = _field_of(layout, window, stimulus, unfired, rule)
     batch = batch_for(window, _BATCH + LANES + SIDE)
-    frames = layout.sets(len(thresholds))
-    # No site is bright enough for a threshold above 1, as the first few are.
-    for step in np.flatnonzero(thresholds <= 1):
-        _step(field, thresholds[step], frames[step], batch)
-    return frames
+    return lambda frame: _step(field, frame, batch)

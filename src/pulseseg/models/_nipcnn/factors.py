@@ -159,7 +159,8 @@ def map_factors(
     window: Neighbourhood,
     stimulus: np.ndarray,
     inside: np.ndarray,
-    epsilon: float,
+    epsilons: np.ndarray,
+    varies: int,
     members: np.ndarray,
     maps: tuple[np.ndarray, np.ndarray, np.ndarray],
     first: int,
@@ -171,7 +172,7 @@ def map_factors(
         while left:
             site = word * LANES + lowest_bit(left)
             left = without_lowest(left)
-            level = stimulus[site]
+            level, epsilon = stimulus[site], epsilons[site & varies]
             count = find_similar(window, window.lines, stimulus, site, level, epsilon, members)
             ncf = count / window.size
             sdf = dispersion_factor(window, window.lines, members, count) if count > 1 else 0.0
@@ -183,7 +184,8 @@ def map_factors(
 def _classify(
     offsets: np.ndarray,
     stimulus: np.ndarray,
-    epsilon: float,
+    epsilons: np.ndarray,
+    varies: int,
     sets: np.ndarray,
     first: int,
     last: int,
@@ -192,7 +194,7 @@ def _classify(
         for lane in range(0, LANES, NARROW):
             at = word * LANES + lane
             lowest = highest = own = load_narrow(stimulus, at)
-            count = where(0, 0, 0)
+            count, epsilon = where(0, 0, 0), load_narrow(epsilons, at & varies)
             for offset in offsets:
                 other = load_narrow(stimulus, at + offset)
                 count += where(abs(other - own) <= epsilon, 1, 0)
@@ -203,12 +205,17 @@ def _classify(
 
 
 def coherent_and_flat(
-    layout: PaddedLayout, window: Neighbourhood, stimulus: np.ndarray, epsilon: np.float32
+    layout: PaddedLayout,
+    window: Neighbourhood,
+    stimulus: np.ndarray,
+    epsilons: np.ndarray,
+    varies: int,
 ) -> np.ndarray:
     """Two packed sets: the sites that may be seeds, and those whose window spans ε at most."""
     sets = layout.sets(2)
     offsets = window.offsets[unpacked(window.neighbours)]
     run_all(
-        lambda band: _classify(offsets, stimulus, epsilon, sets, *band), layout.bands(layout.lag)
+        lambda band: _classify(offsets, stimulus, epsilons, varies, sets, *band),
+        layout.bands(layout.lag),
     )
     return sets

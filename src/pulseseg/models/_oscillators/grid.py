@@ -16,6 +16,7 @@ from pulseseg.models._oscillators.neuron import (
     couple,
 )
 from pulseseg.models._pulses import Pulses, check_steps
+from pulseseg.models._recording import flat_indices
 from pulseseg.models._stimulus import scene_in_memory, stimulus_of
 
 _TRACED = 8
@@ -53,10 +54,7 @@ def _flat_indices(pixels: Any, labels: np.ndarray, areas: np.ndarray) -> np.ndar
     if pixels is None:
         largest = np.sort(np.argsort(-areas, kind="stable")[:_TRACED]) + 1
         return np.array([np.argmax(labels == label) for label in largest], np.intp)
-    try:
-        return np.array([np.ravel_multi_index(pixel, labels.shape) for pixel in pixels], np.intp)
-    except TypeError, ValueError:
-        raise ValueError(f"record must list pixels within the shape {labels.shape}") from None
+    return flat_indices("record", pixels, labels.shape)
 
 
 def chaotic_grid(
