@@ -86,7 +86,13 @@ def ome_zarr(path, array, axes, scale=None, units=None, version="0.5", chunks=64
         "multiscales": [multiscale],
         "omero": {"channels": [{"label": "DAPI"}, {"label": "GFP"}]},
     }
-    if version == "0.5":
+    if version == "0.6":
+        ends = {"input": {"path": "0"}, "output": {"name": "physical"}}
+        transforms[:] = [{"type": "sequence", "transformations": [*transforms], **ends}]
+        turned = {"name": "atlas", "axes": multiscale["axes"][::-1]}
+        physical = {"name": "physical", "axes": multiscale.pop("axes")}
+        multiscale["coordinateSystems"] = [turned, physical]
+    if version >= "0.5":
         group = zarr.create_group(path, attributes={"ome": ome | {"version": version}})
     else:
         multiscale["version"] = version

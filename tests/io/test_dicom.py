@@ -1,9 +1,12 @@
 import imagecodecs
+import nibabel
 import numpy as np
+import pydicom
 import pytest
 from pydicom import encaps, uid
 from samples import dataset, dicom, pictures_in, save_dicom, save_series
 
+from pulseseg import io
 from pulseseg.io._discover import find_sources
 from pulseseg.io._read import read_picture
 
@@ -134,3 +137,117 @@ def test_lossy_jpeg_of_12_bits(tmp_path):
     made.file_meta.TransferSyntaxUID = uid.JPEGExtended12Bit
     picture = read_picture(save_dicom(tmp_path / "a", made))
     np.testing.assert_allclose(picture.pixels, VOLUME[0], atol=3)
+
+
+@pytest.mark.parametrize(
+    ("syntax", "encode"),
+    [
+        (uid.JPEG2000Lossless, lambda plane: imagecodecs.jpeg2k_encode(plane, codecformat="j2k")),
+        (uid.JPEG2000Lossless, lambda plane: imagecodecs.jpeg2k_encode(plane, codecformat="jp2")),
+        (uid.HTJ2KLossless, imagecodecs.htj2k_encode),
+        (uid.HTJ2KLosslessRPCL, imagecodecs.htj2k_encode),
+        (uid.HTJ2K, imagecodecs.htj2k_encode),
+    ],
+)
+@pytest.mark.parametrize("plane", [VOLUME[0], VOLUME[0].astype(np.int16) - 1024, VOLUME[:3].T])
+def test_jpeg_2000(tmp_path, syntax, encode, plane):
+    plane = np.ascontiguousarray(plane)
+    made = dicom(plane, "RGB" if plane.ndim == 3 else "MONOCHROME2")
+    made.PixelData = encaps.encapsulate([bytes(encode(plane))])
+    made.file_meta.TransferSyntaxUID = syntax
+    if plane.ndim == 3:
+        made.PhotometricInterpretation = "YBR_RCT"
+    np.testing.assert_array_equal(read_picture(save_dicom(tmp_path / "a", made)).pixels, plane)
+
+
+@pytest.mark.parametrize(
+    ("tags", "padding"),
+    [
+        ([("PixelPaddingValue", "SS", -2000)], [-2000]),
+        ([("PixelPaddingValue", "US", 2**16 - 2000)], [-2000]),
+        ([("PixelPaddingValue", "SS", -9), ("PixelPaddingRangeLimit", "SS", -11)], [-9, -10, -11]),
+    ],
+)
+def test_padding_is_outside_the_mask(tmp_path, tags, padding):
+    stored = VOLUME.astype(np.int16)
+    stored[..., :4] = np.resize(padding, 4)
+    for depth, path in enumerate(save_series(tmp_path, stored, RescaleIntercept=-1024)):
+        made = pydicom.dcmread(path)
+        made.RescaleSlope = depth + 1
+        for tag in tags:
+            made.add_new(*tag)
+        save_dicom(path, made)
+    picture = read_picture(tmp_path)
+    np.testing.assert_array_equal(picture.mask, stored >= 0)
+    true = stored * np.arange(1, 7).reshape(6, 1, 1) - 1024
+    np.testing.assert_array_equal(picture.pixels[picture.mask], true[picture.mask])
+
+
+@pytest.mark.parametrize(("spacing", "depth"), [((2, 0.5, 0.5), 2), (None, 2.5)])
+def test_a_series_with_a_gap_is_not_saved_with_its_slice_thickness(tmp_path, spacing, depth):
+    save_series(tmp_path / "ct", VOLUME, SliceThickness=5)[2].unlink()
+    picture = io.read(tmp_path / "ct", axes="ZYX", spacing=spacing)
+    io.write(tmp_path / "a.nii", picture.pixels > 99, like=picture)
+    saved, across = nibabel.load(tmp_path / "a.nii"), 0.5 if spacing else 0.75
+    assert saved.header.get_zooms() == (across, 0.5, depth)
+    expected = [[-across, 0, 0, -10], [0, -0.5, 0, -20], [0, 0, depth, 30], [0, 0, 0, 1]]
+    np.testing.assert_allclose(saved.affine, expected)
+    np.testing.assert_array_equal(
+        io.read_labels(tmp_path / "a.nii", like=picture) > 0, picture.pixels > 99
+    )
+
+
+@pytest.mark.parametrize(("step", "has_qform"), [((0, 0, 3), False), ((0, -1.8, 2.4), True)])
+def test_a_tilted_gantry_is_not_written_into_a_qform(tmp_path, step, has_qform):
+    save_series(tmp_path / "ct", VOLUME, directions=(1, 0, 0, 0, 0.8, 0.6), step=step)
+    picture = io.read(tmp_path / "ct")
+    io.write(tmp_path / "a.nii", VOLUME, like=picture)
+    saved = nibabel.load(tmp_path / "a.nii")
+    qform, code = saved.get_qform(coded=True)
+    assert bool(code) == has_qform
+    for form in (saved.get_sform(), qform) if has_qform else [saved.get_sform()]:
+        np.testing.assert_allclose(form, picture.geometry.affine, atol=1e-5)
+
+
+PLACED = {
+    "ImagePositionPatient": [1, 2, 30],
+    "ImageOrientationPatient": [1, 0, 0, 0, 1, 0],
+    "PixelSpacing": [2, 4],
+}
+
+
+@pytest.mark.parametrize("first", [0, 30])
+def test_a_dose_grid_is_a_volume_in_grays(tmp_path, first):
+    offsets = [first + 3 * depth for depth in range(6)]
+    made = dicom(VOLUME, GridFrameOffsetVector=offsets, DoseGridScaling=0.001, **PLACED)
+    picture = read_picture(save_dicom(tmp_path / "a", made))
+    np.testing.assert_allclose(picture.pixels, VOLUME / 1000)
+    assert picture.spacing == (3, 2, 4)
+    np.testing.assert_allclose(picture.geometry.affine @ [0, 0, 5, 1], [-1, -2, 45, 1])
+
+
+def test_frames_that_share_one_position_are_not_taken_for_a_film(tmp_path):
+    with pytest.raises(ValueError, match="`axes"):
+        pictures_in(save_dicom(tmp_path / "a", dicom(VOLUME, **PLACED)))
+
+
+@pytest.mark.parametrize(("second", "spacing"), [((4, 0.5), (0.3, 0.2)), ((3, 0.01), None)])
+def test_ultrasound_is_calibrated_if_its_regions_agree(tmp_path, second, spacing):
+    regions = [
+        dataset(
+            PhysicalUnitsXDirection=unit,
+            PhysicalUnitsYDirection=3,
+            PhysicalDeltaX=across,
+            PhysicalDeltaY=0.03,
+        )
+        for unit, across in [(3, 0.02), second]
+    ]
+    made = dicom(VOLUME[0], SequenceOfUltrasoundRegions=regions)
+    picture = read_picture(save_dicom(tmp_path / "a", made))
+    assert (picture.spacing, picture.unit) == (spacing and pytest.approx(spacing), spacing and "mm")
+
+
+def test_the_viewers_window_is_passed_on(tmp_path):
+    made = dicom(VOLUME[0], Modality="CT", WindowCenter=[40, -600], WindowWidth=[400, 1500])
+    native = read_picture(save_dicom(tmp_path / "a", made)).geometry.native
+    assert native["dicom"] == {"modality": "CT", "window": (-160, 240)}

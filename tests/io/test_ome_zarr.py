@@ -1,18 +1,25 @@
+import errno
 import json
+import threading
+from pathlib import Path
 
+import dask
+import dask.array as da
 import numpy as np
 import pytest
 import zarr
+from ome_zarr_models.v05 import Image, ImageLabel
 from samples import cells, ome_zarr, pictures_in
 
-from pulseseg.io._header import Layout
+from pulseseg import io
+from pulseseg.io._header import Geometry, Layout
 from pulseseg.io._write import write_array, write_results
 
 GRAY = cells()[0]
 VOLUME = np.stack([GRAY, GRAY // 2, GRAY // 3])
 
 
-@pytest.mark.parametrize("version", ["0.4", "0.5"])
+@pytest.mark.parametrize("version", ["0.4", "0.5", "0.6"])
 def test_axes_channels_and_scale(tmp_path, version):
     array = np.stack([[VOLUME, 255 - VOLUME]] * 2)
     units = ["second", None, "nanometer", "micrometer", "micrometer"]
@@ -94,3 +101,57 @@ def test_an_unknown_scale_stays_unknown(tmp_path):
     (picture,) = pictures_in(ome_zarr(tmp_path / "a.zarr", GRAY, "yx"))
     write_array(tmp_path / "b.zarr", GRAY, picture.geometry, overwrite=False)
     assert picture.spacing is pictures_in(tmp_path / "b.zarr")[0].spacing is None
+
+
+@pytest.mark.parametrize("geometry", [Geometry(), Geometry({"Z": 2, "Y": 0.5, "X": 0.5}, "um")])
+@pytest.mark.parametrize("frames", [1, 2])
+@pytest.mark.parametrize("shape", [(9, 2051), (3, 9, 140)])
+def test_our_stores_are_valid(tmp_path, shape, frames, geometry):
+    results, layout = np.ones((frames, *shape), np.int32), Layout(shape, frames, geometry)
+    write_results(tmp_path / "a.zarr", results, [layout], overwrite=False)
+    for model in (Image, ImageLabel):
+        found = model.from_zarr(zarr.open_group(tmp_path / "a.zarr", mode="r"))
+        assert found.members["0"].shape == layout.whole_shape
+
+
+def test_only_a_store_that_is_wholly_ours_is_replaced(tmp_path):
+    raw = ome_zarr(tmp_path / "raw.zarr", GRAY, "yx")
+    for name in ("ours.zarr", "added.zarr", "earlier.zarr"):
+        io.write(tmp_path / name, GRAY)
+    zarr.open_group(tmp_path / "added.zarr").create_array("notes", data=GRAY)
+    zarr.open_group(tmp_path / "earlier.zarr").attrs["pulseseg"] = "pulseseg run 0badcafe"
+    for path in (raw, tmp_path / "added.zarr"):
+        for overwrite in (False, True):
+            with pytest.raises(ValueError, match="did not write") as raised:
+                io.write(path, GRAY // 2, overwrite=overwrite)
+            assert "overwrite" not in str(raised.value).removeprefix(str(path))
+        with pytest.raises(ValueError, match="did not write"):
+            write_array(path, GRAY // 2, Geometry(), overwrite=True)
+        np.testing.assert_array_equal(io.read(path).pixels, GRAY)
+    for name in ("ours.zarr", "earlier.zarr"):
+        io.write(tmp_path / name, GRAY // 2, overwrite=True)
+        np.testing.assert_array_equal(io.read(tmp_path / name).pixels, GRAY // 2)
+
+
+def test_a_full_disk_leaves_no_draft_though_other_chunks_are_under_way(tmp_path, monkeypatch):
+    begun, failed, ended = (threading.Event() for _ in range(3))
+    mkdir = Path.mkdir
+
+    def make(path, *arguments, **options):
+        if "c" not in path.relative_to(tmp_path).parts or ended.is_set():
+            return mkdir(path, *arguments, **options)
+        if begun.is_set():
+            raise OSError(errno.ENOSPC, "No space left on device")
+        begun.set()
+        failed.wait(20)
+        try:
+            return mkdir(path, *arguments, **options)
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(Path, "mkdir", make)
+    labels = da.ones((2048, 1024), dtype=np.uint8, chunks=1024)
+    with dask.config.set(num_workers=2), pytest.raises(OSError, match="No space"):
+        write_array(tmp_path / "a.zarr", labels, Geometry(), overwrite=False)
+    failed.set()
+    assert ended.wait(20) and not list(tmp_path.iterdir())

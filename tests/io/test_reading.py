@@ -1,6 +1,7 @@
 """The same picture comes back from every form in which it can be saved."""
 
 import struct
+import subprocess
 import sys
 import tracemalloc
 import zlib
@@ -55,6 +56,24 @@ def nifti(values, kind=nibabel.Nifti1Image):
     return save
 
 
+def interlaced(values):
+    """A PNG of 16-bit colour in Adam7's passes: (first row, first column, row step, step)."""
+    passes = "0088", "0488", "4084", "0244", "2042", "0122", "1021"
+    parts = (values[y::down, x::across] for y, x, down, across in (map(int, p) for p in passes))
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for part in parts for row in part)
+    header = b"IHDR" + struct.pack(">II5B", *values.shape[1::-1], 16, 2, 0, 0, 1)
+    chunks = (
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in (header, b"IDAT" + zlib.compress(rows), b"IEND")
+    )
+    return raw(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
+
+
+def raw(data):
+    return lambda path: path.write_bytes(data)
+
+
+DEEP_RGB = RGB * np.uint16(16)
 BLACK_INK = np.dstack([0 * RGB, 255 - GRAY])
 GREEN_RAMP = np.outer([0, 257, 0], np.arange(256)).astype(np.uint16)
 FORMS = {
@@ -83,6 +102,14 @@ FORMS = {
     "12 bits, gray as RGB.png": (png(np.dstack([DEEP] * 3)), DEEP),
     "12 bits with alpha.png": (png(np.dstack([DEEP, 0 * DEEP + 65535])), DEEP),
     "12 bits of colour.png": (png(RGB * np.uint16(16)), RGB * np.uint16(16)),
+    "interlaced.png": (interlaced(DEEP_RGB), DEEP_RGB),
+    "16 bits.ppm": (raw(b"P6 128 96 65535\n" + DEEP_RGB.astype(">u2").tobytes()), DEEP_RGB),
+    "12 bits.pgm": (raw(b"P5\n# camera\n128 96\n4095\n" + DEEP.astype(">u2").tobytes()), DEEP),
+    "text.pgm": (raw(f"P2\r\n128 96\r\n4095\r\n{' '.join(map(str, DEEP.flat))}".encode()), DEEP),
+    "bilevel.pbm": (pillow("1", GRAY > 99), (GRAY > 99) * 255),
+    "12 bits.jp2": (raw(imagecodecs.jpeg2k_encode(DEEP, bitspersample=12)), DEEP),
+    "colour.j2k": (raw(imagecodecs.jpeg2k_encode(DEEP_RGB, codecformat="j2k")), DEEP_RGB),
+    "high throughput.j2c": (raw(imagecodecs.htj2k_encode(DEEP)), DEEP),
     "packed 12 bits.tif": (tiff(DEEP, bitspersample=12), DEEP),
     "big-endian.tif": (tiff(DEEP, byteorder=">"), DEEP),
     "big.tif": (tiff(DEEP, bigtiff=True), DEEP),
@@ -188,6 +215,7 @@ KEYED = np.where(ALPHA, GRAY, 0)
         ("a.png", png(np.dstack([RGB, ALPHA])), RGB),
         ("a.png", png(np.dstack([DEEP, ALPHA * np.uint16(257)])), DEEP),
         ("a.png", pillow("L", KEYED, transparency=0), GRAY),
+        ("a.jp2", pillow("RGBA", np.dstack([RGB, ALPHA])), RGB),
         ("a.png", pillow("P", KEYED, transparency=0), GRAY),
         ("a.png", pillow("I;16", KEYED * np.uint16(16), transparency=0), DEEP),
         ("a.webp", pillow("RGBA", np.dstack([RGB, ALPHA]), lossless=True), RGB),
@@ -276,13 +304,24 @@ def test_a_mask_file_must_lie_on_the_image(tmp_path):
             pictures_in(tmp_path / "a.nii", mask=tmp_path / name)
 
 
-@pytest.mark.parametrize(("name", "library"), [("flat.nii", "nibabel"), ("plain.dcm", "pydicom")])
-def test_a_missing_extra_is_named(tmp_path, monkeypatch, name, library):
-    FORMS[name][0](tmp_path / name)
+@pytest.mark.parametrize(
+    ("name", "start", "library", "extra"),
+    [
+        ("nifti.nii", b"?", "nibabel", "medical"),
+        ("dicom", bytes(128) + b"DICM", "pydicom", "medical"),
+        ("pdf", b"%PDF-", "pypdfium2", "pdf"),
+        ("czi", b"ZISRAWFILE", "czifile", "microscopy"),
+        ("nd2", b"\xda\xce\xbe\x0a", "nd2", "microscopy"),
+        ("lif", b"p\0\0\0....*", "liffile", "microscopy"),
+        ("mrc.mrc", b"?", "mrcfile", "microscopy"),
+        ("nrrd", b"NRRD0004", "nrrd", "microscopy"),
+    ],
+)
+def test_a_missing_extra_comes_with_its_command(tmp_path, monkeypatch, name, start, library, extra):
+    (tmp_path / name).write_bytes(start)
     monkeypatch.setitem(sys.modules, library, None)
-    for module in ("pulseseg.io._formats.nifti", "pulseseg.io._formats.dicom"):
-        monkeypatch.delitem(sys.modules, module, raising=False)
-    with pytest.raises(ValueError, match="extra 'medical'"):
+    monkeypatch.delitem(sys.modules, f"pulseseg.io._formats.{name.split('.')[0]}", raising=False)
+    with pytest.raises(ValueError, match=rf"pip install 'pulseseg\[{extra}\]'"):
         read_picture(tmp_path / name)
 
 
@@ -293,7 +332,7 @@ def claim_size(path, side):
         header = b"IHDR" + struct.pack(">II", side, side) + whole[24:29]
         path.write_bytes(whole[:12] + header + struct.pack(">I", zlib.crc32(header)) + whole[33:])
     elif path.suffix == ".tif":
-        tifffile.imwrite(path, GRAY, metadata=None, compression="zlib")
+        tifffile.imwrite(path, GRAY, metadata=None, compression="zlib", rowsperstrip=96)
         with tifffile.TiffFile(path, mode="r+") as file:
             for tag in ("ImageWidth", "ImageLength", "RowsPerStrip"):
                 file.pages.first.tags[tag].overwrite(side)
@@ -322,3 +361,81 @@ def test_the_size_limit_is_applied_from_the_header(tmp_path, ending):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10e6
+
+
+def claim_tiles(path, side, **options):
+    tifffile.imwrite(path, GRAY, metadata=None, tile=(32, 32), **options)
+    with tifffile.TiffFile(path, mode="r+") as file:
+        for tag in ("ImageWidth", "ImageLength"):
+            file.pages.first.tags[tag].overwrite(side)
+
+
+def claim_volume(path, side):
+    header = nibabel.Nifti1Header()
+    header.set_data_shape((side,) * 3)
+    with nibabel.openers.Opener(path, "wb") as file:
+        header.write_to(file)
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("a.tif", lambda path: claim_tiles(path, 10**6)),
+        ("a.tif", lambda path: claim_tiles(path, 25_000)),
+        ("a.tif", lambda path: claim_tiles(path, 25_000, compression="zlib")),
+        ("a.png", lambda path: claim_size(path, 25_000)),
+        ("a.nii", lambda path: claim_volume(path, 800)),
+        ("a.nii.gz", lambda path: claim_volume(path, 800)),
+        ("a.pgm", raw(b"P5 25000 25000 255\n...")),
+    ],
+)
+def test_a_file_too_small_for_what_it_declares_is_refused_at_once(tmp_path, name, save):
+    save(tmp_path / name)
+    tracemalloc.start()
+    with (
+        pytest.raises(ValueError, match="cut short"),
+        open_image(source_at(tmp_path / name), ReadOptions()) as image,
+    ):
+        image.is_chunked = image.has_chunks
+        image.picture(0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10e6
+
+
+def test_pillows_size_guard_is_neither_changed_nor_in_the_way(tmp_path):
+    names = [tmp_path / f"a.{ending}" for ending in ("png", "jpg", "bmp")]
+    for name in names:
+        Image.fromarray(GRAY).save(name)
+    code = """if True:
+        import sys, PIL.Image
+        PIL.Image.MAX_IMAGE_PIXELS = 100
+        import pulseseg
+        print({pulseseg.io.read(name).shape for name in sys.argv[1:]}, PIL.Image.MAX_IMAGE_PIXELS)
+    """
+    said = subprocess.check_output([sys.executable, "-W", "error", "-c", code, *names], text=True)
+    assert said.strip() == "{(96, 128)} 100"
+
+
+STROKES = cells()[1] > 0
+
+
+@pytest.mark.parametrize(
+    ("ink", "seen"), [(0, 255 * ~STROKES), (255, 255 * STROKES), (60, np.where(STROKES, 60, 255))]
+)
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.webp"])
+def test_a_drawing_in_the_alpha_channel_is_laid_on_paper(tmp_path, name, ink, seen):
+    layer = Image.new("RGBA", (128, 96), (ink,) * 3)
+    layer.putalpha(Image.fromarray(STROKES))
+    layer.save(tmp_path / name, lossless=True)
+    picture = read_picture(tmp_path / name)
+    np.testing.assert_array_equal(picture.pixels, seen)
+    assert picture.mask is None
+
+
+def test_a_drawing_in_two_inks_keeps_its_colours(tmp_path):
+    inks = np.array([[0, 0, 0, 0], [200, 0, 0, 255], [0, 0, 90, 255]], np.uint8)
+    layer = inks[np.where(STROKES, 1 + cells()[1] % 2, 0)]
+    Image.fromarray(layer).save(tmp_path / "a.png")
+    seen = np.where(STROKES[..., None], layer[..., :3], 255)
+    np.testing.assert_array_equal(read_picture(tmp_path / "a.png").pixels, seen)

@@ -198,6 +198,7 @@ OME_SIZES = {"PhysicalSizeX": 0.25, "PhysicalSizeY": 0.5}
         ({"imagej": True}, {"unit": "nm", "zunit": "um", "spacing": 0.2}, (200, 1, 1), "nm"),
         ({"imagej": True}, {"spacing": 3}, (3, 1, 1), None),
         ({"imagej": True}, {}, None, None),
+        ({"imagej": True, "resolution": (72, 72)}, {"unit": "inch"}, None, None),
         ({"ome": True}, OME_SIZES | {"PhysicalSizeZ": 2}, (2, 0.5, 0.25), "um"),
         (
             {"ome": True},
@@ -223,6 +224,9 @@ def test_a_volumes_calibration(tmp_path, options, metadata, spacing, unit):
         ((300, 300), "inch", None),
         ((28.35, 28.35), "centimeter", None),
         ((1, 1), "none", None),
+        ((118.11, 118.11), "centimeter", None),
+        ((0.01, 0.01), "centimeter", None),
+        ((1, 1), "centimeter", None),
     ],
 )
 def test_a_size_for_printing_is_no_calibration(tmp_path, resolution, unit, spacing):
@@ -240,3 +244,91 @@ def test_another_colour_space_is_named(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", THREE.T, photometric="cielab")
     with pytest.raises(ValueError, match="CIELAB"):
         read_picture(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize(
+    ("volume", "options"),
+    [(THREE, {"software": "InsightToolkit", "dpi": (254, 254)}), (THREE.astype(np.uint16), {})],
+)
+def test_numbered_slices_are_not_taken_for_a_document(tmp_path, volume, options):
+    save_pages(tmp_path / "a.tif", volume, tiffinfo={254: 2, 297: (0, 3)}, **options)
+    with pytest.raises(ValueError, match="for a volume"):
+        pictures_in(tmp_path / "a.tif")
+    np.testing.assert_array_equal(pixels_in(tmp_path / "a.tif", axes="ZYX"), [volume])
+
+
+LEVELS = np.arange(256)
+HILO = np.column_stack([[0, 0, 255], *np.stack([LEVELS] * 3, 1)[1:-1], [255, 0, 0]])
+BANDS = np.random.default_rng(0).integers(256, size=(3, 16)).repeat(16, 1)
+
+
+@pytest.mark.parametrize("table", [HILO, BANDS])
+def test_a_lookup_table_is_for_display(tmp_path, table):
+    tifffile.imwrite(tmp_path / "a.tif", THREE[0], imagej=True, colormap=257 * table.astype("u2"))
+    np.testing.assert_array_equal(pixels_in(tmp_path / "a.tif"), THREE[:1])
+
+
+def test_indexed_colour_with_few_colours_keeps_them(tmp_path):
+    table = np.pad(BANDS[:, ::16], [(0, 0), (0, 240)]).astype("u2")
+    tifffile.imwrite(tmp_path / "a.tif", THREE[0] % 16, imagej=True, colormap=257 * table)
+    np.testing.assert_array_equal(pixels_in(tmp_path / "a.tif"), [table.T[THREE[0] % 16]])
+
+
+def test_aperios_microns_per_pixel(tmp_path):
+    description = "Aperio Image Library v12\n30x20 (16x16) RGB|AppMag = 20|MPP = 0.4990"
+    options = {"description": description, "metadata": None, "tile": (16, 16)}
+    tifffile.imwrite(tmp_path / "a.svs", THREE.T, **options)
+    picture = read_picture(tmp_path / "a.svs")
+    assert (picture.spacing, picture.unit) == ((0.499, 0.499), "um")
+
+
+@pytest.mark.parametrize("marks", [{}, {"subfiletype": 1}])
+@pytest.mark.parametrize("metadata", [None, {}])
+def test_subifds_are_no_pictures(tmp_path, metadata, marks):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        file.write(THREE[0], subifds=2, metadata=metadata)
+        for step in (2, 7):
+            file.write(THREE[0, ::step, ::step], metadata=metadata, **marks)
+    np.testing.assert_array_equal(pixels_in(tmp_path / "a.tif"), THREE[:1])
+
+
+def test_a_picture_under_its_preview_is_found(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        file.write(THREE[0, ::4, ::4], subifds=1, subfiletype=1, metadata=None)
+        file.write(THREE[0], metadata=None)
+    np.testing.assert_array_equal(pixels_in(tmp_path / "a.tif"), THREE[:1])
+
+
+@pytest.mark.parametrize("kind", [{"ome": True}, {"imagej": True}])
+def test_time_read_as_depth_has_no_known_depth(tmp_path, kind):
+    sizes = {"PhysicalSizeX": 0.25, "PhysicalSizeY": 0.25, "PhysicalSizeZ": 1}
+    metadata = {"axes": "TYX"} | (sizes if "ome" in kind else {"unit": "um"})
+    options = {"resolution": (4, 4), "photometric": "minisblack", "metadata": metadata}
+    tifffile.imwrite(tmp_path / "a.tif", THREE, **options, **kind)
+    assert pictures_in(tmp_path / "a.tif")[0].spacing == (0.25, 0.25)
+    assert pictures_in(tmp_path / "a.tif", axes="ZYX")[0].spacing is None
+
+
+def test_a_side_stays_with_its_axis(tmp_path):
+    metadata = {"axes": "ZYX", "PhysicalSizeZ": 2, **OME_SIZES}
+    tifffile.imwrite(tmp_path / "a.ome.tif", THREE, photometric="minisblack", metadata=metadata)
+    (picture,) = pictures_in(tmp_path / "a.ome.tif", axes="XYZ")
+    assert (picture.shape, picture.spacing) == ((30, 20, 3), (0.25, 0.5, 2))
+
+
+@pytest.mark.parametrize(
+    ("label", "name"), [(THREE.T[:9], "Image1"), (THREE[0, :9], "label image")]
+)
+def test_the_photograph_of_a_slides_label_is_left_out(tmp_path, label, name):
+    metadata = {"axes": "CYX", "Channel": {"Name": ["GFP", "DAPI", "Cy5"]}}
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as file:
+        file.write(THREE, photometric="minisblack", metadata=metadata)
+        file.write(label, metadata={"Name": name})
+    np.testing.assert_array_equal(pixels_in(tmp_path / "a.ome.tif", channel="DAPI"), THREE[1:2])
+
+
+@pytest.mark.parametrize("fill", ["-9999", "nan", "-3.4028234663852886e+38"])
+def test_a_maps_missing_data_is_outside_the_mask(tmp_path, fill):
+    values = np.where(THREE[0] > 9, THREE[0], np.float32(fill))
+    tifffile.imwrite(tmp_path / "a.tif", values, extratags=[(42113, "s", 0, fill)])
+    np.testing.assert_array_equal(read_picture(tmp_path / "a.tif").mask, THREE[0] > 9)

@@ -8,7 +8,7 @@ from samples import pictures_in, save_series
 
 from pulseseg.io._atomic import atomic, check_outputs
 from pulseseg.io._header import Geometry, Layout
-from pulseseg.io._read import read_picture
+from pulseseg.io._read import ReadOptions, opened, read_picture
 from pulseseg.io._write import write_array, write_results
 
 CALIBRATED = Geometry({"Z": 2.0, "Y": 0.5, "X": 0.25}, "um")
@@ -161,3 +161,21 @@ def test_an_input_is_known_under_any_name(tmp_path, link):
     getattr(tmp_path / "b.png", link)(tmp_path / "a.png")
     with pytest.raises(ValueError, match="is an input"):
         check_outputs([tmp_path / "b.png"], [tmp_path / "a.png"], overwrite=True)
+
+
+@pytest.mark.parametrize("ending", ["png", "pbm", "pdf", "zarr", *ENDINGS])
+@pytest.mark.parametrize("note", ["pulseseg run 0badcafe", "pulseseg " + '{"a": "(b\\)"} #' * 130])
+def test_every_format_keeps_the_writers_note(tmp_path, ending, note):
+    path, mask = tmp_path / f"a.{ending}", np.eye(5, 7, dtype=bool)
+    write_results(path, [mask], [Layout(mask.shape)], overwrite=False, software=note)
+    with opened(path, ReadOptions()) as image:
+        assert image.software == note
+        np.testing.assert_array_equal(image.labels(0) > 0, mask)
+
+
+def test_a_given_spacing_replaces_a_niftis_own(tmp_path):
+    affine = np.array([[0, 1, 0, -90], [-1, 0, 0, 12], [0, 0, 1, 4], [0, 0, 0, 1]])
+    nibabel.Nifti1Image(np.ones((5, 6, 7), "u1"), affine).to_filename(tmp_path / "a.nii")
+    (picture,) = pictures_in(tmp_path / "a.nii", spacing=(3, 2, 0.5), mask=tmp_path / "a.nii")
+    write_array(tmp_path / "b.nii", picture.pixels, picture.geometry, overwrite=False)
+    np.testing.assert_allclose(nibabel.load(tmp_path / "b.nii").affine, affine * [0.5, 2, 3, 1])
