@@ -251,3 +251,9 @@ def test_the_viewers_window_is_passed_on(tmp_path):
     made = dicom(VOLUME[0], Modality="CT", WindowCenter=[40, -600], WindowWidth=[400, 1500])
     native = read_picture(save_dicom(tmp_path / "a", made)).geometry.native
     assert native["dicom"] == {"modality": "CT", "window": (-160, 240)}
+
+
+def test_a_mosaic_is_not_taken_for_one_slice(tmp_path):
+    made = dicom(VOLUME[0], ImageType=["ORIGINAL", "PRIMARY", "M", "MOSAIC"])
+    with pytest.raises(ValueError, match="mosaic"):
+        read_picture(save_dicom(tmp_path / "a", made))

@@ -65,7 +65,9 @@ def test_labels_are_whole_numbers(tmp_path, values):
 
 @pytest.mark.parametrize("name", ["b.npy", "b.tif"])
 def test_labels_take_their_images_axes(tmp_path, name):
-    tifffile.imwrite(tmp_path / "a.tif", [GRAY] * 2, imagej=True, metadata={"axes": "TYX"})
+    tifffile.imwrite(
+        tmp_path / "a.tif", np.stack([GRAY] * 2), imagej=True, metadata={"axes": "TYX"}
+    )
     save = np.save if name == "b.npy" else tifffile.imwrite
     with opened(tmp_path / "a.tif", ReadOptions()) as image:
         for saved, expected in [([LABELS, 2 * LABELS],) * 2, (LABELS, [LABELS] * 2)]:

@@ -193,6 +193,12 @@ def open_image(source: Source, options: ReadOptions) -> Iterator[ImageFile]:
         yield ImageFile(source, series, options)
 
 
+def software_of(path: Path) -> str:
+    """The writer's note in a file whose axes need not be known, or "" if it has none."""
+    with _series_in(Source(path, (path,)), None) as series:
+        return series[0].software.removesuffix(INK_NOTE) if series else ""
+
+
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
     try:

@@ -17,9 +17,7 @@ from typing import Any
 import pulseseg
 from pulseseg.cli.batch.records import Job, JobConfig
 from pulseseg.io._atomic import atomic
-from pulseseg.io._discover import Source
-from pulseseg.io._header import INK_NOTE
-from pulseseg.io._read import _series_in
+from pulseseg.io._read import software_of
 
 _START = "pulseseg run "
 _LONGEST = 1900  # characters that every format keeps
@@ -88,8 +86,8 @@ def saved_estimates(path: Path, stamp: Stamp) -> dict[str, Any] | None:
     if path.is_file() and path.stat().st_size == 0:
         raise ValueError("it is empty")
     software = ""
-    with suppress(ValueError, IndexError), _series_in(Source(path, (path,)), None) as series:
-        software = series[0].software.removesuffix(INK_NOTE)
+    with suppress(ValueError):
+        software = software_of(path)
     if not software.startswith(_START):
         raise NotOursError("it has no stamp of a run, so it may be an image or an edited result")
     method, options, inputs, estimates, *_ = [

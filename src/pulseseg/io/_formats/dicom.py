@@ -211,6 +211,8 @@ def open_series(files: Sequence[Path], axes: str | None) -> Iterator[list[Series
     header = headers[files[0]]
     if "Rows" not in header:
         raise UnreadableError("this DICOM file holds no image, or is cut short")
+    if "MOSAIC" in (header.get("ImageType") or ()):
+        raise UnreadableError("it is a Siemens mosaic of slices: convert it to NIfTI with dcm2niix")
     if _frames(header) > files[0].stat().st_size:
         raise UnreadableError("the file is cut short: it has fewer bytes than frames")
     slices = [
