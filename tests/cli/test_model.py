@@ -1,5 +1,3 @@
-import inspect
-
 import numpy as np
 import pytest
 import tifffile
@@ -9,7 +7,7 @@ from scenes import paper_scene
 import pulseseg
 from pulseseg import models
 from pulseseg.cli.app import run
-from pulseseg.cli.commands import model_oscillators, model_pulses
+from pulseseg.cli.commands import model_oscillators
 
 IMAGE, _ = paper_scene("ramp, noise 2", side=48)
 PULSE_MODELS = ["pcnn", "nipcnn", "spcnn", "icm", "scm", "unit_linking"]
@@ -32,20 +30,17 @@ def read(name):
 
 
 @pytest.mark.parametrize("name", PULSE_MODELS)
-def test_the_output_is_the_first_fire_map(name):
-    assert model(f"{name.replace('_', '-')} in.png -o out.png --steps 25") == 0
-    assert np.array_equal(read("out.png"), getattr(models, name)(IMAGE, steps=25).first_fire)
+def test_the_output_shows_something(name):
+    assert model(f"{name.replace('_', '-')} in.png -o out.png --first-fire first.png") == 0
+    pulses = getattr(models, name)(IMAGE)
+    assert np.array_equal(read("first.png"), pulses.first_fire)
+    shown = 255 * pulses.best_frame() if name == "spcnn" else pulses.first_fire
+    assert np.array_equal(read("out.png"), shown) and shown.std() > 0.3
 
 
-@pytest.mark.parametrize("name", [*PULSE_MODELS, "multiscale", "oscillate"])
-def test_options_have_the_names_and_defaults_of_the_library(name):
-    command = getattr(model_pulses if name in PULSE_MODELS else model_oscillators, name)
-    options = {key: each.default for key, each in inspect.signature(command).parameters.items()}
-    library = dict(getattr(models, name).__kwdefaults__)
-    if name == "oscillate":
-        library |= vars(library.pop("neuron"))
-    shared = {key: value for key, value in library.items() if key not in ("kernel", "labels")}
-    assert {key: options[key] for key in shared} == shared
+def test_the_neurons_constants_have_the_librarys_defaults():
+    options = model_oscillators.run_oscillators.__kwdefaults__
+    assert vars(models.ChaoticNeuron()).items() <= options.items()
 
 
 def test_every_output_of_a_pulse_network(folder, capsys):

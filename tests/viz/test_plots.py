@@ -84,3 +84,15 @@ def test_a_gif_of_many_regions_keeps_the_largest(tmp_path):
     image = np.uint8([0, 255] * 150).repeat([1] * 100 + [2] * 200)[None]
     viz.save_gif(models.oscillate(image), tmp_path / "a.gif")
     assert [frame.sum() for frame in lit_pixels(tmp_path / "a.gif")] == [2] * 200
+
+
+@pytest.mark.parametrize("record_at", [None, [(0, 2), (0, 0)]])
+def test_states_are_drawn_with_the_pulses(record_at):
+    pulses = models.pcnn([[1.0, 0.5, 0.2]], record=("U", "theta"), record_at=record_at)
+    whole = models.pcnn([[1.0, 0.5, 0.2]], record=("U", "theta"))
+    ax = viz.states(pulses, (0, 0), ax=Figure().subplots())
+    drawn = {line.get_label(): line.get_ydata().tolist() for line in ax.lines}
+    assert drawn == {name: values[:, 0, 0].tolist() for name, values in whole.states.items()}
+    assert len(ax.patches) == pulses.counts[0, 0] > 0
+    with pytest.raises(ValueError, match="pixel"):
+        viz.states(pulses, (0, 1 if record_at else 3))

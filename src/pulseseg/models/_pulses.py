@@ -150,5 +150,6 @@ class Pulses:
         return f"<Pulses of {self.model}: {size} pixels, {self.steps} steps, {share:.0%} fired>"
 
     def _repr_png_(self) -> bytes:
-        first_fire = shrunk(self.first_fire)
-        return thumbnail_png(step_colours(first_fire, int(first_fire.max())))
+        # Where all fire at the first step, how often they fire says more.
+        shown = shrunk(self.first_fire if self.first_fire.max() > 1 else self.counts)
+        return thumbnail_png(step_colours(shown, int(shown.max())))

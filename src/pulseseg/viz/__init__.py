@@ -2,6 +2,15 @@
 
 from pulseseg.viz._animation import save_gif
 from pulseseg.viz._colours import overlay_rgb
-from pulseseg.viz._plots import convergence, first_fire, overlay, signature, traces
+from pulseseg.viz._plots import convergence, first_fire, overlay, signature, states, traces
 
-__all__ = ["convergence", "first_fire", "overlay", "overlay_rgb", "save_gif", "signature", "traces"]
+__all__ = [
+    "convergence",
+    "first_fire",
+    "overlay",
+    "overlay_rgb",
+    "save_gif",
+    "signature",
+    "states",
+    "traces",
+]

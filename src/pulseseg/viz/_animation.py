@@ -1,19 +1,15 @@
 """Pulses and oscillations as animated GIF files."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 
 from pulseseg.viz._colours import thinned_plane
-
-if TYPE_CHECKING:
-    from pulseseg.models import Oscillation, Pulses
+lazy from pulseseg._core.inputs import check_number
+lazy from pulseseg.models import Oscillation, Pulses
 
 MOST_REGIONS = 200
 _SHORTEST_SIDE, _LONGEST_SIDE = 256, 768
@@ -55,9 +51,6 @@ def save_gif(
     fps : float
         Frames a second, up to 50.
     """
-    from pulseseg._core.inputs import check_number
-    from pulseseg.models import Pulses
-
     check_number("fps", fps, least=0.1, most=50)
     shape = result.shape if isinstance(result, Pulses) else result.labels.shape
     shown = thinned_plane(shape, plane, _LONGEST_SIDE)

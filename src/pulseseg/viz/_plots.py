@@ -1,17 +1,18 @@
 """Plots of results. Each draws on `ax`, or on a new pyplot figure, and returns the axes."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.collections import LineCollection
+lazy from matplotlib.colors import ListedColormap
+lazy from matplotlib.ticker import MaxNLocator
 
 from pulseseg.viz._colours import PALETTE, overlay_rgb, plane_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from pulseseg.models import GrayClasses, Oscillation, Pulses, Traces
+lazy from pulseseg.models import GrayClasses, Oscillation, Pulses, Traces
+lazy from pulseseg.models._recording import flat_indices
+lazy from pulseseg.models._thumbnail import step_colours
 
 _LANE_NAMES = 24
 
@@ -19,8 +20,6 @@ _LANE_NAMES = 24
 def _axes(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
-    from matplotlib import pyplot
-
     return pyplot.subplots(layout="constrained")[1]
 
 
@@ -100,15 +99,16 @@ def first_fire(
     -------
     matplotlib.axes.Axes
     """
-    from matplotlib.colors import ListedColormap
-    from matplotlib.ticker import MaxNLocator
-
-    from pulseseg.models import Pulses
-    from pulseseg.models._thumbnail import step_colours
-
     times, unit = (
         (result.first_fire, "step") if isinstance(result, Pulses) else (result.turns, "turn")
     )
+    return number_map(times, unit, plane=plane, colorbar=colorbar, ax=ax)
+
+
+def number_map(
+    times: np.ndarray, unit: str, *, plane: int | None, colorbar: bool = True, ax: Axes | None
+) -> Axes:
+    """Small whole numbers from pale to dark, with 0 in black."""
     last = max(1, int(times.max()))
     colours = step_colours(np.linspace(1, last, min(last, 256)), last) / 255
     ax = _axes(ax)
@@ -142,6 +142,43 @@ def signature(pulses: Pulses, *, ax: Axes | None = None) -> Axes:
     ax = _axes(ax)
     ax.plot(np.arange(1, pulses.steps + 1), pulses.signature, ".-", label=pulses.model)
     ax.set_ylabel("pulses")
+    _count_steps(ax)
+    return ax
+
+
+def states(pulses: Pulses, pixel: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Plot one neuron's recorded variables against the step, and shade the steps at which it fired.
+
+    Parameters
+    ----------
+    pulses : Pulses
+        From a run with `record`.
+    pixel : coordinates, optional
+        By default the first of `record_at`, or else the middle of the image.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    if not pulses.states:
+        raise ValueError('the run has no states: give it record=("U", "theta"), or record=True')
+    chosen = pulses.recorded_pixels
+    if pixel is None:
+        pixel = np.array(pulses.shape) // 2 if chosen is None or not len(chosen) else chosen[0]
+    place = np.unravel_index(flat_indices("pixel", [pixel], pulses.shape)[0], pulses.shape)
+    index: Any = place
+    if chosen is not None:
+        index = np.flatnonzero((chosen == place).all(axis=1))[:1]
+        if index.size == 0:
+            raise ValueError(f"the pixel {tuple(map(int, place))} is not one of record_at")
+    ax, steps = _axes(ax), np.arange(1, pulses.steps + 1)
+    for name, values in pulses.states.items():
+        ax.plot(steps, values[:, *index], ".-", label=name)
+    for step in steps[[frame[place] for frame in pulses.frames()]]:
+        ax.axvspan(step - 0.5, step + 0.5, color="0.88", linewidth=0, zorder=0)
+    ax.set_title(f"pixel {tuple(map(int, place))}")
+    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     _count_steps(ax)
     return ax
 
@@ -195,8 +232,6 @@ def convergence(classes: GrayClasses, *, ax: Axes | None = None) -> Axes:
     -------
     matplotlib.axes.Axes
     """
-    from matplotlib.collections import LineCollection
-
     ax = _axes(ax)
     low, high = classes.in_range
     paths = low + classes.trajectories.T * (high - low)

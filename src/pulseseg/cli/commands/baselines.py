@@ -8,8 +8,10 @@ from scipy import ndimage
 
 from pulseseg import models
 from pulseseg._core.inputs import Scene, check_number
+from pulseseg._foreground.nipcnn import nipcnn_foreground
 from pulseseg._ops.intensity import estimate_levels
 from pulseseg._ops.label import find_components
+from pulseseg._regions.nipcnn import nipcnn_regions
 from pulseseg.metrics import covering, object_f1, pixel_f
 from pulseseg.models._oscillators.multiscale import TOP_BIN, to_bins
 from pulseseg.models._spcnn import otsu_level
@@ -19,9 +21,8 @@ SCORES: dict[str, tuple[str, Callable[[np.ndarray, np.ndarray], float]]] = {
     "objects": ("object F1", object_f1),
     "regions": ("covering", covering),
 }
-# The networks' threshold comes down to a tenth of white, so the darkest gray is put above that.
+# The network's threshold comes down to a tenth of white, so the darkest gray is put above that.
 _FOOTROOM = 0.15
-_FAR = 4  # epsilons
 _SMALLEST_OBJECT = 15  # pixels
 
 
@@ -58,36 +59,35 @@ class Baselines:
         level = otsu_level(np.bincount(to_bins(values, (low, high))))
         return low + (level + 0.5) / TOP_BIN * (high - low)
 
-    def _patches(self, classes: np.ndarray, least: int = 1) -> np.ndarray:
-        patches = find_components(self.scene.tiling, np.where(self.inside, classes, np.int32(-1)))
-        kept = patches.sizes >= least
-        return patches.paint(np.cumsum(kept) * kept)
+    def _components(self, classes: np.ndarray, least: int = 1) -> np.ndarray:
+        components = find_components(
+            self.scene.tiling, np.where(self.inside, classes, np.int32(-1))
+        )
+        kept = components.sizes >= least
+        return components.paint(np.cumsum(kept) * kept)
 
     def _answer(self, mask: np.ndarray, classes: np.ndarray) -> np.ndarray:
         if self.task == "foreground":
             return self.scene.as_given(mask & self.inside)
         if self.task == "objects":
-            return self.scene.as_given(self._patches(mask - 1, _SMALLEST_OBJECT))
-        return self.scene.as_given(self._patches(classes))
-
-    def _run(self, model: Callable[..., models.Pulses], **options: Any) -> models.Pulses:
-        where = {"mask": self.scene.mask, "spacing": self.scene.spacing, "in_range": self.in_range}
-        return model(self.image, **where, **options)
+            return self.scene.as_given(self._components(mask - 1, _SMALLEST_OBJECT))
+        return self.scene.as_given(self._components(classes))
 
     def nipcnn(self, epsilon: float | None) -> np.ndarray:
-        """The background is the step that takes most of the image's rim, whatever its gray."""
-        pulses = self._run(models.nipcnn, epsilon=epsilon)
-        fired = pulses.first_fire > 0
-        nearest = self._nearest(np.arange(fired.size).reshape(fired.shape), fired)
-        steps = pulses.first_fire.take(nearest)
-        rim = np.concatenate([steps[:, [0, -1]].ravel(), steps[:, :, [0, -1]].ravel()])
-        # A stroke is too thin to fire, but stands out from the wave that passed it by.
-        strokes = self.image - self.image.take(nearest) > _FAR * pulses.parameters["epsilon"]
-        return self._answer((steps != np.bincount(rim).argmax()) | strokes, steps)
+        if self.task == "regions":
+            return self.scene.as_given(nipcnn_regions(self.scene, epsilon=epsilon)[0])
+        polarity = "dark" if self.sign < 0 else "bright"
+        mask, _ = nipcnn_foreground(self.scene, polarity=polarity, epsilon=epsilon)
+        return self._answer(mask, mask)
 
     def fast_linking(self, beta: float) -> np.ndarray:
         """Each step goes whole to the bright or the dark side, by its mean gray."""
-        steps = self._run(models.pcnn, beta=beta, fast_linking=True).first_fire
+        where: Any = {
+            "mask": self.scene.mask,
+            "spacing": self.scene.spacing,
+            "in_range": self.in_range,
+        }
+        steps = models.pcnn(self.image, beta=beta, fast_linking=True, **where).first_fire
         flat = steps.ravel()
         means = (np.bincount(flat, self.image.ravel()) / np.bincount(flat).clip(1))[steps]
         return self._answer(means > self._otsu(means), steps)
@@ -108,5 +108,5 @@ class Baselines:
         # An edge is a band, whose bright half belongs to what it encloses.
         outer_half = edges & (ndimage.gaussian_laplace(image, sigmas) > 0)
         mask = (ndimage.binary_fill_holes(edges) & ~outer_half).reshape(self.image.shape)
-        cells = self._patches(-edges.reshape(mask.shape).astype(np.int8))
-        return self._answer(mask, self._nearest(cells, cells > 0)), edges
+        parts = self._components(-edges.reshape(mask.shape).astype(np.int8))
+        return self._answer(mask, self._nearest(parts, parts > 0)), edges

@@ -1,28 +1,29 @@
 """The command `compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option, echo
+lazy import numpy as np
 
 from pulseseg.cli.commands.model_options import Plane, file_option
 from pulseseg.cli.console import say
 from pulseseg.cli.options import Axes, Channel, Input, Mask, Overwrite, Spacing, read_input
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from pulseseg.io._pixels import Picture
+lazy import pulseseg
+lazy from pulseseg._core.inputs import scene_of
+lazy from pulseseg._foreground import segment
+lazy from pulseseg.cli.commands.baselines import SCORES, Baselines, task_for
+lazy from pulseseg.cli.commands.model_files import PLOTS, Files
+lazy from pulseseg.io._pixels import Picture
+lazy from pulseseg.io._read import ReadOptions, read_picture
+lazy from pulseseg.viz._colours import backdrop, thinned_plane
+lazy from pulseseg.viz._sheet import result_sheet
 
 _LONGEST_SIDE = 1600
 
 
 def _read_truth(path: Path, picture: Picture) -> np.ndarray:
     """The truth as labels from 0, which is kept for the file's own 0."""
-    import numpy as np
-
-    from pulseseg.io._read import ReadOptions, read_picture
-
     truth = read_picture(path, ReadOptions(axes="ZYX" if len(picture.shape) == 3 else None))
     if truth.shape != picture.shape:
         raise ValueError(f"the truth's shape {truth.shape} is not the image's, {picture.shape}")
@@ -68,16 +69,6 @@ def compare(
 
     They are NIPCNN, fast linking, a threshold and Gaussian edges. With --truth, each is scored.
     """
-    import numpy as np
-
-    import pulseseg
-    from pulseseg._core.inputs import scene_of
-    from pulseseg._foreground import segment
-    from pulseseg.cli.commands.baselines import SCORES, Baselines, task_for
-    from pulseseg.cli.commands.model_files import PLOTS, Files
-    from pulseseg.viz._colours import backdrop, thinned_plane
-    from pulseseg.viz._sheet import result_sheet
-
     picture = read_input(input, channel=channel, axes=axes, mask=mask, spacing=spacing)
     files = Files(picture, overwrite, plane)
     files.check([input, truth, mask], others=[(output, PLOTS)])

@@ -2,7 +2,9 @@
 
 import typer
 
+from pulseseg._catalog.models import MODELS
 from pulseseg.cli.commands import model_oscillators, model_pulses
+from pulseseg.cli.signatures import Command, command_for
 
 app = typer.Typer()
 
@@ -14,14 +16,10 @@ def model(context: typer.Context) -> None:
         typer.echo(context.get_help())
 
 
-for command in (
-    model_pulses.pcnn,
-    model_pulses.nipcnn,
-    model_pulses.spcnn,
-    model_pulses.icm,
-    model_pulses.scm,
-    model_pulses.unit_linking,
-    model_oscillators.multiscale,
-    model_oscillators.oscillate,
-):
-    app.command()(command)
+_RUNNERS: dict[str, Command] = {
+    "Pulses": model_pulses.run_network,
+    "GrayClasses": model_oscillators.run_multiscale,
+    "Oscillation": model_oscillators.run_oscillators,
+}
+for entry in MODELS.values():
+    app.command()(command_for(entry, _RUNNERS[entry.result]))

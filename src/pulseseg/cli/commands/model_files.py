@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from matplotlib.figure import Figure
 
 from pulseseg import viz
 from pulseseg.io._atomic import atomic, check_outputs
@@ -70,8 +71,6 @@ class Files:
 
     def plot(self, path: Path | None, draw: Callable[[Any], Any]) -> None:
         def write(draft: Path) -> None:
-            from matplotlib.figure import Figure
-
             figure = Figure((8, 5), dpi=130)
             draw(figure.subplots())
             figure.savefig(draft, bbox_inches="tight")

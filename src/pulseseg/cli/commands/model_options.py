@@ -1,14 +1,11 @@
 """Options that the `model` commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
-from pulseseg.cli.options import numbers_in
-
-if TYPE_CHECKING:
-    from pulseseg.io._pixels import Picture
+lazy from pulseseg.io._pixels import Picture
 
 
 def output_option(what: str) -> Any:
@@ -27,18 +24,16 @@ Plane = Annotated[
     int | None,
     Option(metavar="N", help="The plane of a volume that pictures show.  [default: the middle]"),
 ]
-InRange = Annotated[
-    str | None,
-    Option(
-        metavar="LOW,HIGH",
-        help="The intensities that become 0 and 1.  [default: 0,255 for 8 bits; 0,1 for floats "
-        "within that; else the image's own]",
-    ),
-]
 
 
-def range_of(picture: Picture, in_range: str | None) -> Any:
-    return None if in_range is None else picture.seen(numbers_in("--in-range", in_range, 2))
+def as_seen(picture: Picture, options: dict[str, Any]) -> dict[str, Any]:
+    """The options, with the file's intensities turned into those of the picture's pixels."""
+    seen = dict(options)
+    if "in_range" in seen:
+        seen["in_range"] = picture.seen(seen["in_range"])
+    if "background" in seen:
+        (seen["background"],) = picture.seen((seen["background"],))
+    return seen
 
 
 def split_gif(output: Path | None, gif: Path | None) -> tuple[Path | None, Path | None]:

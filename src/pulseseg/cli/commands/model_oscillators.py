@@ -1,41 +1,39 @@
 """The commands that run multi-scaling and the chaotic neurons."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
+lazy import numpy as np
 
+from pulseseg._catalog.models import Model
 from pulseseg.cli.commands.model_options import (
     Frames,
     Gif,
-    InRange,
     Plane,
     Plot,
+    as_seen,
     file_option,
     output_option,
-    range_of,
     split_gif,
     summary_of,
 )
 from pulseseg.cli.console import say
 from pulseseg.cli.options import Axes, Channel, Input, Mask, Overwrite, Spacing, read_input
+lazy import pulseseg
+lazy from pulseseg import models, viz
+lazy from pulseseg.cli.commands.model_files import PLOTS, Files
+lazy from pulseseg.viz._animation import MOST_REGIONS
 
 Convergence = Annotated[Path | None, file_option("A plot of the gray levels converging.", ".png")]
-Radius = Annotated[
-    float | None,
-    Option(metavar="LEVELS", help="Grays this close attract.  [default: 8.7% of the range]"),
-]
 
 
-def _constant(meaning: str, default: object) -> Any:
-    return Option(help=f"{meaning}  [default: {default}]")
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def multiscale(
+def run_multiscale(
+    model: Model,
+    options: dict[str, Any],
+    /,
+    *,
     input: Input,
     output: Annotated[Path | None, output_option("The image, each class in one gray")] = None,
     classes: Annotated[Path | None, file_option("The classes, from 1 for the darkest.")] = None,
@@ -44,30 +42,12 @@ def multiscale(
     channel: Channel = None,
     axes: Axes = None,
     mask: Mask = None,
-    in_range: InRange = None,
-    radius: Radius = None,
-    eta: Annotated[float | None, _constant("The longest move.", "0.005, or radius / 20")] = None,
-    gamma: Annotated[float | None, _constant("The fall of attraction.", "8, or by radius")] = None,
-    beta: Annotated[float, Option(help="The share of a proximity that outlasts a step.")] = 0.1,
-    psi: Annotated[float, Option(help="The weakest attraction that counts as near.")] = 0.5,
-    max_steps: Annotated[int, Option(help="Stop here if the levels still move.")] = 2000,
 ) -> None:
-    """Gather the gray levels into classes."""
-    import warnings
-
-    import numpy as np
-
-    from pulseseg import models, viz
-    from pulseseg.cli.commands.model_files import PLOTS, Files
-
     picture = read_input(input, channel=channel, axes=axes, mask=mask)
     files, gray = Files(picture, overwrite), picture.gray()
     files.check([input, mask], arrays=[output, classes], others=[(convergence, PLOTS)])
-    options = _given(radius=radius, eta=eta, gamma=gamma, beta=beta, psi=psi, max_steps=max_steps)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        found = models.multiscale(
-            gray, mask=picture.mask, in_range=range_of(picture, in_range), **options
-        )
+        found = models.multiscale(gray, mask=picture.mask, **as_seen(picture, options))
 
     def quantised() -> np.ndarray:
         if gray.dtype.kind == "f":
@@ -82,7 +62,11 @@ def multiscale(
         say("The levels were still moving: raise --max-steps.")
 
 
-def oscillate(
+def run_oscillators(
+    model: Model,
+    options: dict[str, Any],
+    /,
+    *,
     input: Input,
     output: Annotated[Path | None, output_option("The regions, from 1 in scan order")] = None,
     plot: Plot = None,
@@ -98,8 +82,6 @@ def oscillate(
     axes: Axes = None,
     mask: Mask = None,
     spacing: Spacing = None,
-    in_range: InRange = None,
-    radius: Radius = None,
     denoise: Annotated[
         bool,
         Option(
@@ -108,24 +90,14 @@ def oscillate(
             "radius then follows the noise.",
         ),
     ] = False,
-    background: Annotated[
-        float | None, Option(metavar="LEVEL", help="Regions this dark or darker stay silent.")
-    ] = None,
-    seed: Annotated[int, Option(help="Draws the initial states, and so the order.")] = 0,
-    k_f: Annotated[float, Option(help="The share of x that outlasts a step.")] = 0.5,
-    k_r: Annotated[float, Option(help="The share of y that outlasts a step.")] = 0.89,
+    k_f: Annotated[float, Option(help="The fraction of x that outlasts a step.")] = 0.5,
+    k_r: Annotated[float, Option(help="The fraction of y that outlasts a step.")] = 0.89,
     alpha: Annotated[float, Option(help="What a neuron's output takes from y.")] = 4.0,
     a: Annotated[float, Option(help="What each step adds to y.")] = 0.5,
     w: Annotated[float, Option(help="The couplings' strength, and the firing level.")] = 15.0,
     epsilon: Annotated[float, Option(help="The width of the sigmoid.")] = 0.1,
     phi: Annotated[float, Option(help="The inhibitor's gain.")] = 0.8,
 ) -> None:
-    """Let the regions fire in turn, with a chaotic neuron each."""
-    import pulseseg
-    from pulseseg import models, viz
-    from pulseseg.cli.commands.model_files import PLOTS, Files
-    from pulseseg.viz._animation import MOST_REGIONS
-
     if denoise and convergence:
         raise ValueError("--convergence shows the raw image's levels, so it excludes --denoise")
     neuron = models.ChaoticNeuron(k_f=k_f, k_r=k_r, alpha=alpha, a=a, w=w, epsilon=epsilon, phi=phi)
@@ -134,23 +106,22 @@ def oscillate(
     others = [(gif, (".gif",)), (plot, PLOTS), (traces, PLOTS), (convergence, PLOTS)]
     files.check([input, mask], arrays=[output], frames=frames, others=others)
 
-    gray = picture.gray()
-    options: dict[str, Any] = {"mask": picture.mask, "in_range": range_of(picture, in_range)}
+    gray, options = picture.gray(), {"mask": picture.mask, **as_seen(picture, options)}
+    where: Any = {name: options.get(name) for name in ("mask", "in_range")}
     if denoise:
-        where = {**options, "spacing": picture.spacing}
-        options["labels"] = pulseseg.regions(gray, method="oscillators", epsilon=radius, **where)
-    else:
-        options["radius"] = radius
-    if background is not None:
-        (background,) = picture.seen((background,))
-    found = models.oscillate(gray, background=background, seed=seed, neuron=neuron, **options)
+        tolerance = options.pop("radius", None)
+        options["labels"] = pulseseg.regions(
+            gray, method="oscillators", epsilon=tolerance, spacing=picture.spacing, **where
+        )
+    found = models.oscillate(gray, neuron=neuron, **options)
 
     files.array(output, lambda: found.labels)
     files.frames(frames, found.frames(), found.order.size)
     files.gif(gif, found)
     files.plot(plot, lambda ax: viz.first_fire(found, plane=plane, ax=ax))
     files.plot(traces, lambda ax: viz.traces(found.traces(), ax=ax))
-    files.plot(convergence, lambda ax: viz.convergence(models.multiscale(gray, **options), ax=ax))
+    where["radius"] = options.get("radius")
+    files.plot(convergence, lambda ax: viz.convergence(models.multiscale(gray, **where), ax=ax))
     say(summary_of(found))
     if gif and found.order.size > MOST_REGIONS:
         advice = "" if denoise else "; --denoise gives fewer"
