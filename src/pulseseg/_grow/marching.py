@@ -212,8 +212,13 @@ class Starts:
         return self.states[:, _TYPICAL]
 
 
-def starts_on(level: Level, places: np.ndarray, waves: np.ndarray, count: int) -> Starts:
-    """`places` are the seeds' (axis, pixel) coordinates in the image, and `waves` their numbers."""
+def starts_on(
+    level: Level, places: np.ndarray, waves: np.ndarray, count: int, unit: float | None = None
+) -> Starts:
+    """`places` are the seeds' (axis, pixel) coordinates in the image, and `waves` their numbers.
+
+    `unit` is the difference that slows a wave; by default, each one's usual from its surroundings.
+    """
     framed = level.features.shape[:3]
     binned = places // level.binning[:, None] + level.frame[:, None]
     holders = np.zeros(math.prod(framed), np.int32)
@@ -231,6 +236,8 @@ def starts_on(level: Level, places: np.ndarray, waves: np.ndarray, count: int) -
     centres /= np.maximum(areas, 1)[:, None]
     reach = _SURROUND * (1 if level.ndim == 2 else 0.6)
     _survey(level.features, centres, reach / 4 / level.spacing, states)
+    if unit:
+        states[:, _UNIT] = unit
     return Starts(pixels, own, centres, states)
 
 
@@ -265,7 +272,7 @@ def march(level: Level, starts: Starts, gains: tuple[float, ...], budget: int) -
     fired, notes = np.empty(most, np.int32), np.empty((min(most, 256 * count), COLUMNS))
     taken, noted = _march(
         level.features.reshape(size, -1),
-        np.array([framed[1] * framed[2], framed[2], 1])[-level.ndim :],
+        level.strides,
         1 / level.spacing[-level.ndim :],
         gains,
         budget,

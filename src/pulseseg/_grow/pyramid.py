@@ -35,6 +35,12 @@ class Level:
         return int(self.frame.sum())
 
     @property
+    def strides(self) -> np.ndarray:
+        """From a pixel to the next along each of the 2 or 3 axes, in the flat frame."""
+        _, rows, columns, _ = self.features.shape
+        return np.array([rows * columns, columns, 1])[-self.ndim :]
+
+    @property
     def inner(self) -> tuple[slice, ...]:
         return tuple(slice(w, w + n) for w, n in zip(self.frame, self.shape, strict=True))
 
