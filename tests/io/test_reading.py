@@ -370,6 +370,13 @@ def claim_tiles(path, side, **options):
             file.pages.first.tags[tag].overwrite(side)
 
 
+BILLION_PLANES = (
+    '<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06"><Image>'
+    '<Pixels DimensionOrder="XYZCT" Type="uint8" SizeX="128" SizeY="96" SizeZ="1000000000" '
+    'SizeC="1" SizeT="1"><TiffData/></Pixels></Image></OME>'
+)
+
+
 def claim_volume(path, side):
     header = nibabel.Nifti1Header()
     header.set_data_shape((side,) * 3)
@@ -383,6 +390,8 @@ def claim_volume(path, side):
         ("a.tif", lambda path: claim_tiles(path, 10**6)),
         ("a.tif", lambda path: claim_tiles(path, 25_000)),
         ("a.tif", lambda path: claim_tiles(path, 25_000, compression="zlib")),
+        ("a.tif", lambda path: claim_size(path, 25_000)),
+        ("a.tif", tiff(GRAY, metadata=None, description=BILLION_PLANES)),
         ("a.png", lambda path: claim_size(path, 25_000)),
         ("a.nii", lambda path: claim_volume(path, 800)),
         ("a.nii.gz", lambda path: claim_volume(path, 800)),

@@ -20,12 +20,14 @@ from pulseseg._core.threads import thread_count
 from pulseseg.io._formats import fax, tiff_calibration, tiff_segments
 from pulseseg.io._header import (
     CUT_SHORT,
+    DEFLATE_RATIO,
     SOFTWARE,
     Contents,
     Geometry,
     Index,
     SeriesHeader,
     UnreadableError,
+    check_length,
     read_grid,
     strips_of,
 )
@@ -34,6 +36,7 @@ from pulseseg.io._header import (
 _SLIDES = ("svs", "ndpi", "scn", "qpi", "bif", "philips", "lsm")
 _JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 _FAXES = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
+_ZIPPED = (COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE)
 _COLOURS = {
     PHOTOMETRIC.MINISBLACK: 1,
     PHOTOMETRIC.MINISWHITE: 1,
@@ -44,6 +47,7 @@ _COLOURS = {
 _TILE = 512  # the side of those written for a lazy result
 _STRAIGHT_LINE = 0  # among ImageJ's calibration functions
 _MOST_PIXELS_A_BYTE = 2**18  # beyond any codec on a blank page, and any sparse file
+_MOST_PLANES = 10**7  # tifffile lists all that OME metadata declares
 _SMALL_STEP = 24  # levels, from one entry of a colour ramp to the next
 _ASIDES = re.compile(r"(^|[ _-])(label|macro|overview|thumbnail|preview)( image)?$", re.IGNORECASE)
 
@@ -56,6 +60,21 @@ def _check_ending(tiff: Any) -> None:
     link = tiff.filehandle.read(tiff.tiff.offsetsize)
     if len(link) < tiff.tiff.offsetsize or struct.unpack(tiff.tiff.offsetformat, link)[0]:
         raise UnreadableError(CUT_SHORT)
+
+
+def _bytes(page: Any) -> int:
+    return page.size * int(np.min(page.bitspersample)) // 8
+
+
+def _check_size(page: Any) -> None:
+    """Refuse a page that declares more than its file can hold."""
+    length = page.parent.filehandle.size
+    if page.compression == COMPRESSION.NONE and all(page.databytecounts):
+        is_short = length < _bytes(page)
+    else:
+        is_short = len(page.dataoffsets) < math.prod(page.chunked)
+    if is_short or page.size > _MOST_PIXELS_A_BYTE * length:
+        raise UnreadableError(f"{CUT_SHORT}, for it declares a shape of {page.shape}")
 
 
 def _rows_axis(page: Any, shape: Sequence[int]) -> int | None:
@@ -75,12 +94,9 @@ def _page_reader(pages: np.ndarray, page_shape: Sequence[int]) -> Callable[[Inde
 
     def decode(page: Any, within: Index) -> np.ndarray:
         ends = np.add(page.dataoffsets, page.databytecounts)
-        key = page.keyframe
-        if key.compression == COMPRESSION.NONE and all(page.databytecounts):
-            is_short = 8 * page.parent.filehandle.size < key.size * np.min(key.bitspersample)
-        else:
-            is_short = len(ends) < math.prod(key.chunked)
-        if is_short or ends.max() > page.parent.filehandle.size:
+        if page.keyframe.compression in _ZIPPED and all(page.databytecounts):
+            check_length(Path(page.parent.filehandle.path), _bytes(page.keyframe) / DEFLATE_RATIO)
+        if ends.max() > page.parent.filehandle.size:
             raise UnreadableError(CUT_SHORT)
         axis = _rows_axis(page.keyframe, page_shape)
         rows, columns = within[axis:][:2] if axis else (slice(None),) * 2
@@ -125,8 +141,7 @@ def _header(
     page: Any, axes: str, shape: Sequence[int], read: Any, geometry: Geometry
 ) -> SeriesHeader:
     """Add what a page's tags say about its values."""
-    if page.size > _MOST_PIXELS_A_BYTE * page.parent.filehandle.size:
-        raise UnreadableError(f"{CUT_SHORT}, for it declares a shape of {page.shape}")
+    _check_size(page)
     is_jpeg = page.photometric == PHOTOMETRIC.YCBCR and page.compression in _JPEGS
     if not is_jpeg and page.photometric not in _COLOURS:
         space = getattr(page.photometric, "name", page.photometric)
@@ -240,6 +255,8 @@ def _own_part(description: str, filename: str) -> str | None:
     is_set = False
     for image in root.findall("{*}Image[{*}Pixels]"):
         (pixels,) = image.findall("{*}Pixels")
+        if math.prod(int(pixels.get(f"Size{axis}", 1)) for axis in "ZCT") > _MOST_PLANES:
+            raise UnreadableError(f"{CUT_SHORT}, for it declares over {_MOST_PLANES:,} planes")
         for planes in pixels.findall("{*}TiffData[{*}UUID]"):
             (uuid,) = planes.findall("{*}UUID")
             if uuid.text == root.get("UUID") or uuid.get("FileName") == filename:
