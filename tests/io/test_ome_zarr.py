@@ -138,7 +138,7 @@ def test_a_full_disk_leaves_no_draft_though_other_chunks_are_under_way(tmp_path,
     mkdir = Path.mkdir
 
     def make(path, *arguments, **options):
-        if "c" not in path.relative_to(tmp_path).parts or ended.is_set():
+        if "c" not in path.relative_to(tmp_path).parts or failed.is_set():
             return mkdir(path, *arguments, **options)
         if begun.is_set():
             raise OSError(errno.ENOSPC, "No space left on device")

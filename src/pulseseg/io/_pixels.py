@@ -103,8 +103,10 @@ def _scaled(values: np.ndarray, factor: np.ndarray) -> np.ndarray:
 
 def _is_gray(rgb: Any) -> bool:
     def agree(part: Any) -> bool:
-        first = part[..., :1]
-        return bool(((part == first) | ((part != part) & (first != first))).all())
+        first, *others = np.moveaxis(part, -1, 0)
+        if part.dtype.kind != "f":
+            return all((other == first).all() for other in others)
+        return all(((each == first) | (np.isnan(each) & np.isnan(first))).all() for each in others)
 
     # A few rows through the middle settle it for nearly every colour picture.
     return agree(rgb[*(slice(n // 2, n // 2 + 8) for n in rgb.shape[:-2])]) and agree(rgb)
