@@ -1,6 +1,6 @@
-"""Time the command: start-up, the first run, a warm run, and a folder of 1,000 images.
+"""Time the command: start-up, the first run, a warm run, and memory on many files and pages.
 
-python benchmarks/speed_command.py DATA_FOLDER
+python benchmarks/speed_command.py DATA_FOLDER [start|folders|books]...
 """
 
 import csv
@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 from unittest import mock
 
@@ -20,10 +20,11 @@ from PIL import Image
 from timing import print_header, print_row
 
 from pulseseg import measure, objects
+from pulseseg._catalog.tasks import TASKS
 
-TASKS = ("foreground", "objects", "regions")
 # Files, and their side.
-FOLDERS = ((100, 256), (1000, 256), (1000, 128))
+FOLDERS = ((100, 256), (1000, 256))
+PAGES, PAGE_SIDE = (50, 500), 1000
 
 # A child's peak memory would include ours, were it not started from a small process.
 LAUNCHER = """
@@ -49,16 +50,18 @@ def pulseseg(*arguments, **options):
     return python("-m", "pulseseg", *arguments, **options)
 
 
-def start_up(image, scratch):
+def start_up(data_folder, scratch):
+    _, image, _ = next(iter(labelled(data_folder, "nuclei")))
     print_header("start-up", "seconds")
     print_row("`import pulseseg`", f"{python('-c', 'import pulseseg', repeats=5)[0]:.2f}")
     print_row("`pulseseg --help`", f"{pulseseg('--help', repeats=5)[0]:.2f}")
 
     Image.fromarray(enlarged_by_mirroring(image, 1000)).save(scratch / "image.png")
-    pulseseg("foreground", scratch / "image.png", "-o", scratch / "result.png")
+    pulseseg("objects", scratch / "image.png", "-o", scratch / "seeds.png")
     print_header("command, 1 megapixel", "very first run, s", "warm, s")
-    for task in TASKS:
+    for task, entry in TASKS.items():
         line = (task, scratch / "image.png", "-o", scratch / "result.png", "--overwrite")
+        line += ("--seeds", scratch / "seeds.png") * entry.takes_seeds
         cache = {"NUMBA_CACHE_DIR": str(scratch / f"cache of {task}")}
         first, warm = pulseseg(*line, **cache), pulseseg(*line, repeats=3, **cache)
         print_row(f"`{task}`", f"{first[0]:.1f}", f"{warm[0]:.2f}")
@@ -86,7 +89,8 @@ def plain_loop(folder, scratch):
     return time.perf_counter() - start
 
 
-def folders(images, scratch):
+def folders(data_folder, scratch):
+    images = [image for _, image, _ in labelled(data_folder, "nuclei")]
     print_header(
         "`objects --table` on", "command, s", "plain loop, s", "ratio", "peak MB a process"
     )
@@ -102,15 +106,34 @@ def folders(images, scratch):
         print_row(f"{count:,} files of {side}²", *row)
 
 
-def run(data_folder):
-    images = [image for _, image, _ in labelled(data_folder, "nuclei")]
+def books(data_folder, scratch):
+    print_header("`foreground --report`, PDF to PDF", "seconds", "peak MB")
+    scans = [
+        Image.fromarray(enlarged_by_mirroring(image, PAGE_SIDE))
+        for _, image, _ in islice(labelled(data_folder, "documents"), 10)
+    ]
+    for count in (1, *PAGES):  # the first only compiles
+        book, output = scratch / f"{count}.pdf", scratch / f"{count} pages"
+        first, *rest = islice(cycle(scans), count)
+        first.save(
+            book, dpi=(300, 300), save_all=True, append_images=[*map(Image.Image.copy, rest)]
+        )
+        seconds, peak = pulseseg("foreground", book, "-o", output, "--report", output / "r.html")
+        if count > 1:
+            print_row(f"{count} pages of {PAGE_SIDE}²", f"{seconds:.1f}", f"{peak:.0f}")
+
+
+PARTS = {"start": start_up, "folders": folders, "books": books}
+
+
+def run(data_folder, *parts):
     with tempfile.TemporaryDirectory() as scratch:
         # pip compiles Python files as it installs them, and other installers may not.
         bytecode = {"PYTHONPYCACHEPREFIX": f"{scratch}/bytecode", "PYTHONDONTWRITEBYTECODE": ""}
         with mock.patch.dict(os.environ, bytecode):
-            start_up(images[0], Path(scratch))
-            folders(images, Path(scratch))
+            for part in parts or PARTS:
+                PARTS[part](data_folder, Path(scratch))
 
 
 if __name__ == "__main__":
-    run(sys.argv[1])
+    run(*sys.argv[1:])

@@ -4,25 +4,32 @@ import inspect
 import re
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import nibabel
 import numpy as np
+import pypdfium2 as pdfium
 import pytest
 import tifffile
 import typer
+from books import LINES, save_book
+from outputs import rows_of
 from PIL import Image
 from samples import cells, ome_zarr, save_series
 from scenes import paper_scene
+from scipy import ndimage
 from skimage import data
 
 import pulseseg
-from pulseseg import models, viz
+from pulseseg import io, models, viz
+from pulseseg._catalog.tasks import TASKS
 from pulseseg.cli.app import app, run
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+SITES = {"D03f00": 3, "D03f01": 2, "E11f00": 0}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -32,6 +39,40 @@ def text_of(page):
 
 def blocks_in(page, *languages):
     return [code for language, code in FENCE.findall(text_of(page)) if language in languages]
+
+
+def commands_in(text):
+    """The words of each line in the shell blocks, with the variables that the blocks set."""
+    blocks = (code for language, code in FENCE.findall(text) if language in ("sh", "console"))
+    variables = {}
+    for line in "".join(blocks).replace("\\\n", "").splitlines():
+        if setting := re.fullmatch(r"(\w+)='(.*)'", line):
+            variables[f"${setting[1]}"] = setting[2]
+        elif re.match(r"(\$ )?(pulseseg|tesseract) ", line):
+            words = shlex.split(line.removeprefix("$ "), comments=True)
+            yield [variables.get(word, word) for word in words]
+
+
+def follow_recipe(title):
+    section = text_of(ROOT / "docs" / "recipes.md").split(f"## {title}\n")[1].split("\n## ")[0]
+    commands = list(commands_in(section))
+    assert len(commands) <= 4
+    for words in commands:
+        assert (run(words[1:]) if words[0] == "pulseseg" else subprocess.call(words)) == 0
+
+
+def stained_cells(count):
+    """Nuclei, foci and cell bodies. The first nucleus has one focus, the second two, and so on."""
+    y, x = np.indices((96, 64 * 3))
+    channels = np.zeros((3, *y.shape))
+    for cell in range(count):
+        across = x - 32 - 64 * cell
+        channels[0] += np.hypot(y - 48, across) < 14
+        channels[2] += np.hypot(y - 48, across) < 27
+        for down, right in [(-7, 0), (5, -6), (5, 6)][: cell + 1]:
+            channels[1] += np.hypot(y - 48 - down, across - right) < 2.5
+    noise = np.random.default_rng(count).normal(0, 4, channels.shape)
+    return (30 + 150 * ndimage.gaussian_filter(channels, (0, 0.7, 0.7)) + noise).astype(np.uint8)
 
 
 @pytest.fixture(scope="module")
@@ -48,9 +89,15 @@ def inputs(tmp_path_factory):
         "slide.tif": field,
         "shapes.png": shapes,
         "truth.png": truth > 0,
+        "strokes.png": np.pad(np.uint8([[1], [2]]).repeat(4, axis=1), ((60, 66), (60, 64))),
         **{f"plate/{well}.tif": cells(well)[0] for well in range(3)},
     }
-    (folder / "plate").mkdir()
+    for name, count in SITES.items():
+        channels = enumerate(stained_cells(count))
+        pictures |= {f"wells/plate_{name}d{number}.tif": pixels for number, pixels in channels}
+    for name in ("plate", "wells"):
+        (folder / name).mkdir()
+    save_book(folder / "book.pdf", [True, False])
     for name, pixels in pictures.items():
         Image.fromarray(pixels).save(folder / name)
     metadata = {"axes": "CYX", "Channel": {"Name": ["DAPI", "GFP"]}}
@@ -73,11 +120,37 @@ def test_the_python_examples_run(page, inputs, tmp_path, monkeypatch):
 @each_page
 def test_the_commands_run(page, inputs, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "work"))
-    for code in blocks_in(page, "sh", "console"):
-        for line in re.findall(r"^(?:\$ )?pulseseg (.*)", code.replace("\\\n", ""), re.MULTILINE):
-            words = shlex.split(line, comments=True)
-            if "--scheduler" not in words:  # that address is the reader's own cluster
-                assert run(words) == 0, line
+    for program, *words in commands_in(text_of(page)):
+        # A scheduler's address is the reader's own cluster.
+        if program == "pulseseg" and "--scheduler" not in words:
+            assert run(words) == 0, words
+
+
+def test_the_plate_recipe_gives_cells_nuclei_and_foci_by_well(inputs, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "work"))
+    follow_recipe("A plate to one table")
+    for site, count in SITES.items():
+        rows = [row for row in rows_of("plate.csv") if f"{row['well']}f{row['site']}" == site]
+        cells, nuclei, foci = (
+            [row for row in rows if row["labels"] == name] for name in ("cells", "nuclei", "foci")
+        )
+        assert [float(row["area"]) for row in cells] == pytest.approx([np.pi * 27**2] * count, 0.1)
+        assert sorted(int(row["children"]) for row in nuclei) == list(range(1, count + 1))
+        assert all(row["parent"] == row["label"] for row in nuclei)
+        assert all(float(row["intensity_mean-d0"]) > 170 for row in foci)
+    assert [row["count"] for row in rows_of("wells.csv")] == list("336223000")
+
+
+@pytest.mark.skipif(not shutil.which("tesseract"), reason="needs the system package tesseract-ocr")
+def test_the_book_recipe_gives_pages_that_tesseract_reads(inputs, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "work"))
+    monkeypatch.setenv("OMP_THREAD_LIMIT", "1")
+    follow_recipe("A scanned book to OCR")
+    with pdfium.PdfDocument("clean.pdf") as clean:
+        clean[0].render(scale=300 / 72).to_pil().save("rendered.png")
+    subprocess.run(["tesseract", "rendered.png", "rendered"], check=True)
+    for name in ("searchable.txt", "rendered.txt"):
+        assert Path(name).read_text("utf-8").split() == " ".join(LINES).split()
 
 
 def anchors_of(page):
@@ -98,18 +171,20 @@ def reference_of(module):
     manual = "\n## ".join(map(text_of, PAGES))
     section = manual.split(f"## `{module.__name__}`\n")[1]
     rows = re.findall(r"^\| `(.*?)` \| (.*?) \|", section.split("\n## ")[0], re.MULTILINE)
-    return {name: re.findall("`(.*?)`", items) for name, items in rows}
+    named = ((name, items) for name, items in rows if "(" in name or name[0].isupper())
+    return {name: re.findall("`(.*?)`", items) for name, items in named}
 
 
 def spelled(parameter):
     if parameter.default is parameter.empty:
-        return parameter.name
+        stars = {parameter.VAR_POSITIONAL: "*", parameter.VAR_KEYWORD: "**"}
+        return stars.get(parameter.kind, "") + parameter.name
     is_usual = parameter.default == models.ChaoticNeuron()
     default = "ChaoticNeuron()" if is_usual else repr(parameter.default).replace("'", '"')
     return f"{parameter.name}={default}"
 
 
-@pytest.mark.parametrize("module", [pulseseg, models, viz], ids=lambda module: module.__name__)
+@pytest.mark.parametrize("module", [pulseseg, io, models, viz], ids=lambda each: each.__name__)
 def test_the_reference_has_exactly_the_public_names_and_their_options(module):
     listed = reference_of(module)
     public = set(module.__all__) - {"io", "metrics", "models", "viz"}
@@ -135,11 +210,11 @@ def test_the_reference_has_exactly_the_members_of_each_result():
         assert {item.partition("(")[0] for item in reference_of(models)[name]} == members
 
 
-@pytest.mark.parametrize("task", ["foreground", "objects", "regions"])
+@pytest.mark.parametrize("task", [*TASKS, "measure"])
 def test_a_command_has_the_librarys_options_and_the_manual_lists_them(task):
     options = typer.main.get_command(app).commands[task].params[1:]
     library = set(inspect.signature(getattr(pulseseg, task)).parameters)
-    assert library - {each.name for each in options} == {"image", "channel_axis"}
+    assert library - {each.name for each in options} <= {"image", "channel_axis", "estimate"}
     listed = set(re.findall(r"`(--[\w-]+)", text_of(ROOT / "docs" / "command.md")))
     for each in options:
         assert listed & {*each.opts, *each.secondary_opts}, each.name

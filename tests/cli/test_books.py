@@ -1,14 +1,12 @@
 """From a scanned book to pages that an OCR program reads."""
 
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pypdfium2 as pdfium
 import pytest
-from books import LINES, save_book
+from books import save_book
 from outputs import listing, rows_of
 from PIL import Image
 
@@ -36,15 +34,3 @@ def test_bilevel_pages_are_black_on_white_and_keep_their_dpi(pulseseg, ending, u
     with Image.open(f"out/a.{usual}") as page, Image.open(f"a.{ending}") as scan:
         assert page.mode == "1" and page.info["dpi"] == pytest.approx((300, 300), abs=0.01)
         np.testing.assert_array_equal(page, ~foreground(np.array(scan)))
-
-
-@pytest.mark.skipif(not shutil.which("tesseract"), reason="needs the system package tesseract-ocr")
-def test_tesseract_reads_the_bilevel_pdf(pulseseg):
-    save_book(Path("book.pdf"), [True])
-    pulseseg("foreground book.pdf -o clean.pdf")
-    with pdfium.PdfDocument("clean.pdf") as clean:
-        clean[0].render(scale=300 / 72).to_pil().save("page.png")
-    read = subprocess.run(
-        ["tesseract", "page.png", "-"], capture_output=True, text=True, check=True
-    )
-    assert read.stdout.split() == " ".join(LINES).split()

@@ -9,6 +9,7 @@ import tifffile
 from outputs import rows_of
 from PIL import Image
 from samples import cells, dicom, save_dicom, save_series
+from scipy import ndimage
 
 import pulseseg as library
 
@@ -185,6 +186,13 @@ def test_a_blank_image_has_a_trivial_answer(pulseseg, shape):
         ("objects a.png -o b.png --outlines c.txt", 1, ".geojson"),
         ("objects a.png -o b.png --parents a.png", 1, "--table"),
         ("objects a.png -o b.png --bilevel", 2, "--bilevel"),
+        ("grow a.png -o b.png", 1, "either --seeds or --point"),
+        ("grow a.png -o b.png --point 5,128", 1, "not in its shape"),
+        ("grow a.png -o b.png --point -1,5", 1, "not in its shape"),
+        ("grow a.png -o b.png --point 1,5,5", 1, "a point is Y,X"),
+        ("grow a.png -o b.png --point 5,5 --point 5,5", 1, "twice"),
+        ("grow a.png -o b.png --seeds volume.npy", 1, "volume.npy: its shape"),
+        ("grow a.png -o cut.png --seeds cut.png --overwrite", 1, "cut.png is an input"),
         ("measure a.png --labels a.png", 1, "name a file to write"),
         ("measure a.png --labels volume.npy --table t.csv", 1, "volume.npy: its shape"),
         ("objects a.png -o b.png --noise nan", 1, "noise must be"),
@@ -209,3 +217,28 @@ def test_bad_input_gets_one_line_and_changes_nothing(pulseseg, line, status, mes
     (said,) = pulseseg(line, status=status)
     assert message in said
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("more", ["", "--chunked"])
+def test_points_are_seeds_numbered_in_order(pulseseg, more):
+    np.save("a.npy", IMAGE)
+    places = [np.argwhere(label == TRUTH).mean(axis=0).astype(int) for label in (4, 2)]
+    pulseseg(f"grow a.npy -o b.npy {more} " + " ".join(f"--point {y},{x}" for y, x in places))
+    seeds = np.zeros(IMAGE.shape, int)
+    seeds[*np.transpose(places)] = 1, 2
+    np.testing.assert_array_equal(np.load("b.npy"), library.grow(IMAGE, seeds))
+    assert np.mean((np.load("b.npy") == 1) == (TRUTH == 4)) > 0.995
+
+
+@pytest.mark.parametrize("as_mask", [False, True])
+@pytest.mark.parametrize("options", [{}, {"fill": True, "max_distance": 12}])
+def test_seeds_are_read_as_labels_or_as_a_mask(pulseseg, as_mask, options):
+    seeds = (ndimage.grey_erosion(TRUTH, 9) * 3).astype(np.uint8)
+    seeds = seeds > 0 if as_mask else seeds
+    Image.fromarray(IMAGE).save("a.png")
+    Image.fromarray(seeds).save("seeds.png")
+    line = "grow a.png --seeds seeds.png -o b.npy" + " --fill --max-distance 12" * bool(options)
+    assert "6 objects" in pulseseg(line)[-1]
+    np.testing.assert_array_equal(np.load("b.npy"), library.grow(IMAGE, seeds, **options))
+    Image.fromarray(seeds[::-1]).save("seeds.png")
+    assert "or seeds" in pulseseg(line + " --skip-existing", status=1)[0]

@@ -34,14 +34,6 @@ Spacing = Annotated[
     Option(metavar="[Z,]Y,X", help="A pixel's sides, in place of the file's own."),
 ]
 Unit = Annotated[str | None, Option(metavar="NAME", help="The unit of --spacing: nm, um, mm...")]
-Noise = Annotated[
-    float | None,
-    Option(metavar="LEVELS", help="The noise's standard deviation.  [default: estimated]"),
-]
-Epsilon = Annotated[
-    float | None,
-    Option(metavar="LEVELS", help="Neighbours closer than this are alike.  [default: estimated]"),
-]
 
 
 def numbers_in(option: str, text: str, *counts: int) -> tuple[float, ...]:

@@ -20,8 +20,10 @@ _OWN_NAMES = re.compile(
     r"|eccentricity|orientation|perimeter|solidity|touches_border|length|mean_width|parent|children"
     r"|count|covered|doubts|(intensity|estimated|total|median)_.*"
 )
-# A volume has more of these than a picture, and they stay together.
-_BY_AXIS = re.compile(r"(centroid|bbox)-\d")
+# Columns that only some rows have, and that stay together whichever comes first.
+_FAMILIES = {"parent": "children"} | {
+    f"{name}-{axis}": name for name in ("centroid", "bbox") for axis in range(6)
+}
 _ROWS_AT_ONCE = 10_000
 
 
@@ -91,8 +93,7 @@ class Table:
         """A row for each item of the columns, or without them one. All get the `shared` cells."""
         cells = {"file": path_as_text(name)} | {key: _as_text(cell) for key, cell in shared.items()}
         for column in (*cells, *(columns or ())):
-            family = column[:-2] if _BY_AXIS.fullmatch(column) else column
-            self._columns.setdefault(family, set()).add(column)
+            self._columns.setdefault(_FAMILIES.get(column, column), set()).add(column)
         self._is_ascii &= all(str(cell).isascii() for cell in cells.values())
         for start in range(0, len(columns["label"]) if columns else 1, _ROWS_AT_ONCE):
             rows = {
