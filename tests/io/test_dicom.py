@@ -229,6 +229,8 @@ def test_a_dose_grid_is_a_volume_in_grays(tmp_path, first):
 def test_frames_that_share_one_position_are_not_taken_for_a_film(tmp_path):
     with pytest.raises(ValueError, match="`axes"):
         pictures_in(save_dicom(tmp_path / "a", dicom(VOLUME, **PLACED)))
+    made = dicom(VOLUME, SpacingBetweenSlices=-3, **PLACED)
+    assert read_picture(save_dicom(tmp_path / "a", made)).spacing == (3, 2, 4)
 
 
 @pytest.mark.parametrize(("second", "spacing"), [((4, 0.5), (0.3, 0.2)), ((3, 0.01), None)])

@@ -191,6 +191,10 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path, name, share):
 def test_lossy_forms(tmp_path, name, save):
     save(tmp_path / name)
     np.testing.assert_allclose(read_picture(tmp_path / name).pixels, GRAY, atol=5)
+    whole = (tmp_path / name).read_bytes()
+    (tmp_path / name).write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(ValueError, match=r"cut short|damaged"):
+        read_picture(tmp_path / name)
 
 
 @pytest.mark.parametrize("ending", ["png", "webp", "jpg", "tif"])

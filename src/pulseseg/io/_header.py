@@ -116,9 +116,7 @@ class Geometry:
         for column, axis in enumerate("XYZ"):
             if axis in sides and lengths[column]:
                 affine[:3, column] *= sides[axis] / lengths[column]
-        return replace(
-            self, sides=sides, unit=unit or self.unit, affine=affine, stored_affine=self.affine
-        )
+        return replace(self, sides=sides, unit=unit, affine=affine, stored_affine=self.affine)
 
     def lies_on(self, image: Self) -> bool:
         """False if both have a place in space, and the places differ."""

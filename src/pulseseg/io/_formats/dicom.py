@@ -139,7 +139,7 @@ def _arranged(slices: list[_Slice]) -> tuple[str, list[list[_Slice]], np.ndarray
     if not all(each.is_placed for each in slices):
         is_film = "FrameTime" in first.header or "FrameTimeVector" in first.header
         axis = "T" if is_film else "Z" if first.header.get("SpacingBetweenSlices") else "Q"
-        return axis, [slices], None, "its frames have neither positions nor times"
+        return axis, [slices], None, "its frames have neither positions nor times" * (axis == "Q")
     normal = np.cross(*first.directions)
     slices = sorted(slices, key=lambda each: int(each.header.get("InstanceNumber") or 0))
     depths = np.array([each.position @ normal for each in slices])
@@ -199,7 +199,9 @@ def _geometry(first: _Slice, step: np.ndarray | None, *, is_even: bool) -> Geome
     if step is None:
         step = normal * float(measures.get("SliceThickness") or 1)
     elif is_even:
-        sides["Z"] = round(float(step @ normal), 6)  # under a tilted gantry, less than the step
+        sides["Z"] = abs(
+            round(float(step @ normal), 6)
+        )  # under a tilted gantry, less than the step
     affine = np.eye(4)
     affine[:3] = np.column_stack([across * sides["X"], down * sides["Y"], step, first.position])
     return Geometry(sides, "mm", affine=LPS_TO_RAS @ affine)

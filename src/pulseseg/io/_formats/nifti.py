@@ -103,8 +103,12 @@ def _place(header: Any, geometry: Geometry) -> None:
     is_square = np.allclose(directions.T @ directions, np.eye(3), atol=_SQUARE_WITHIN)
     header.set_qform(affine, code=space if is_square else "unknown")
     header.set_sform(affine, code=space)
-    unit = _UNITS.get(geometry.unit or "", "micron" if geometry.unit else "unknown")
-    header.set_xyzt_units(unit, header.get_xyzt_units()[1])
+    unit, time_unit = header.get_xyzt_units()
+    if geometry.unit:
+        unit = _UNITS.get(geometry.unit, "micron")
+    elif "dicom" in geometry.native:
+        unit = "mm"
+    header.set_xyzt_units(unit, time_unit)
 
 
 def write(path: Path, contents: Contents) -> None:

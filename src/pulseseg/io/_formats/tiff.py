@@ -17,19 +17,18 @@ import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 
 from pulseseg._core.threads import thread_count
-from pulseseg.io._formats import fax, tiff_calibration, tiff_segments
+from pulseseg.io._formats import tiff_calibration, tiff_segments
+from pulseseg.io._formats.tiff_writer import write as write
 from pulseseg.io._header import (
     CUT_SHORT,
     DEFLATE_RATIO,
     SOFTWARE,
-    Contents,
     Geometry,
     Index,
     SeriesHeader,
     UnreadableError,
     check_length,
     read_grid,
-    strips_of,
 )
 
 # After the scan itself, these hold a thumbnail and photographs of the slide and its label.
@@ -44,7 +43,6 @@ _COLOURS = {
     PHOTOMETRIC.RGB: 3,
     PHOTOMETRIC.SEPARATED: 4,
 }
-_TILE = 512  # the side of those written for a lazy result
 _STRAIGHT_LINE = 0  # among ImageJ's calibration functions
 _MOST_PIXELS_A_BYTE = 2**18  # beyond any codec on a blank page, and any sparse file
 _MOST_PLANES = 10**7  # tifffile lists all that OME metadata declares
@@ -310,41 +308,3 @@ def open_series(files: Sequence[Path], axes: str | None) -> Iterator[list[Series
             for series, (geometry, names) in islice(described, 1 if kind in _SLIDES else None)
             if kind in _SLIDES or not _is_aside(series, main)
         ]
-
-
-def write(path: Path, contents: Contents) -> None:
-    if contents.is_bilevel:
-        fax.write_tiff(path, contents)
-        return
-    layouts, dtype = contents.layouts, contents.dtype
-    are_pages = len(layouts) > 1 and all(layout.axes == "YX" for layout in layouts)
-    is_ome = ".ome.tif" in path.name.lower() or (len(layouts) > 1 and not are_pages)
-    size = sum(math.prod(layout.whole_shape) for layout in layouts) * dtype.itemsize
-    with tifffile.TiffWriter(path, bigtiff=size > 2**32 - 2**25, ome=is_ome) as tiff:
-        for layout in layouts:
-            tags: dict[str, Any] = {"metadata": None}
-            if is_ome:
-                tags |= tiff_calibration.ome_tags(layout)
-            elif are_pages:
-                tags |= tiff_calibration.resolution_tags(layout.geometry)
-                tags["subfiletype"] = FILETYPE.PAGE
-            else:
-                tags |= tiff_calibration.imagej_tags(layout)
-            rows = _TILE if contents.is_lazy else layout.shape[-2]
-            frames = islice(contents.frames, layout.frames)
-            parts = (strip for frame in frames for strip in strips_of(frame, rows))
-            if contents.is_lazy:
-                tags["tile"] = _TILE, _TILE
-                parts = (s[:, x : x + _TILE] for s in parts for x in range(0, s.shape[1], _TILE))
-            tiff.write(
-                parts,
-                shape=layout.whole_shape,
-                dtype=dtype,
-                photometric="minisblack",
-                software=contents.software,
-                compression="zlib",
-                compressionargs={"level": 1},
-                maxworkers=thread_count() if size > 2**22 else 1,
-                buffersize=2**26,
-                **tags,
-            )
