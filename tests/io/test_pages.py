@@ -13,6 +13,7 @@ from PIL import Image, ImageSequence
 from samples import cells
 
 from pulseseg import io
+from pulseseg.io._discover import find_sources
 from pulseseg.io._header import Geometry, Layout
 from pulseseg.io._read import ReadOptions, opened
 from pulseseg.io._write import write_results
@@ -169,3 +170,9 @@ def test_what_bilevel_cannot_hold_is_refused(tmp_path, name, values, message):
     with pytest.raises(ValueError, match=message):
         io.write(tmp_path / name, values, bilevel=True)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_pdf_in_a_folder_is_taken_only_as_pages(tmp_path):
+    path = save_pdf(tmp_path / "protocol.pdf", WHOLE)
+    assert find_sources([tmp_path], wants_pages=False).ignored == [path]
+    assert find_sources([tmp_path]).sources == find_sources([path], wants_pages=False).sources

@@ -55,9 +55,16 @@ def _walk(folder: Path, recursive: bool, avoid: Collection[Path]) -> Iterator[Pa
 
 
 def find_sources(
-    paths: Sequence[Path], *, recursive: bool = False, avoid: Collection[Path] = ()
+    paths: Sequence[Path],
+    *,
+    recursive: bool = False,
+    avoid: Collection[Path] = (),
+    wants_pages: bool = True,
 ) -> Listing:
-    """List each image once. `avoid` has the resolved paths of the run's own outputs."""
+    """List each image once. `avoid` has the resolved paths of the run's own outputs.
+
+    Unless pages are wanted, a PDF in a folder is taken for a protocol or a figure, and left out.
+    """
     found = Listing()
     slices: dict[Path, list[Path]] = {}
     seen = set()
@@ -75,7 +82,7 @@ def find_sources(
                 found.ignored.append(path)
             elif _is_dicom(path):
                 slices.setdefault(path.parent, []).append(path)
-            elif path is given or suffix_of(path):
+            elif path is given or (suffix_of(path) and (wants_pages or suffix_of(path) != ".pdf")):
                 found.sources.append(Source(path, (path,)))
             else:
                 found.ignored.append(path)
