@@ -11,5 +11,6 @@ for script in (
     "grid_waves",
     "before_after",
     "comparison",
+    "ridge_stages",
 ):
     runpy.run_module(script)

@@ -10,6 +10,18 @@ lazy from pulseseg._grow import grow
 lazy from pulseseg._measure import measure
 lazy from pulseseg._objects import objects
 lazy from pulseseg._regions import regions
+lazy from pulseseg._ridges import ridges
 
 __version__ = "0.2.0"
-__all__ = ["foreground", "grow", "io", "measure", "metrics", "models", "objects", "regions", "viz"]
+__all__ = [
+    "foreground",
+    "grow",
+    "io",
+    "measure",
+    "metrics",
+    "models",
+    "objects",
+    "regions",
+    "ridges",
+    "viz",
+]

@@ -98,5 +98,22 @@ _GROW = Task(
     noun="object",
     takes_seeds=True,
 )
+_RIDGES = Task(
+    "ridges",
+    "Trace long, thin things: vessels, cracks, fibres and neurites.",
+    (
+        Option(
+            "sensitivity",
+            "number",
+            "From only the plainest (0) to the faintest (1).",
+            0.5,
+            limits=(0, 1),
+        ),
+        POLARITY,
+    ),
+    result="mask",
+    noun="ridge",
+    is_thin=True,
+)
 
-TASKS = {task.name: task for task in (_FOREGROUND, _OBJECTS, _REGIONS, _GROW)}
+TASKS = {task.name: task for task in (_FOREGROUND, _OBJECTS, _REGIONS, _RIDGES, _GROW)}
