@@ -9,6 +9,7 @@ import pytest
 from books import save_book
 from outputs import listing, rows_of
 from PIL import Image
+from samples import cells
 
 from pulseseg import foreground
 
@@ -34,3 +35,10 @@ def test_bilevel_pages_are_black_on_white_and_keep_their_dpi(pulseseg, ending, u
     with Image.open(f"out/a.{usual}") as page, Image.open(f"a.{ending}") as scan:
         assert page.mode == "1" and page.info["dpi"] == pytest.approx((300, 300), abs=0.01)
         np.testing.assert_array_equal(page, ~foreground(np.array(scan)))
+
+
+def test_a_tiffs_blank_pages_count_from_1_and_a_films_empty_frames_from_0(pulseseg):
+    save_book(Path("book.tif"), [True, False])
+    assert pulseseg("foreground book.tif -o a.tif")[0] == "Blank pages of book.tif: 2"
+    np.save("film.npy", [cells()[0], np.zeros((96, 128))])
+    assert pulseseg("objects film.npy --axes TYX -o b.tif")[0] == "Empty frames of film.npy: 1"

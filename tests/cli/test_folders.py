@@ -25,9 +25,10 @@ RUN = "objects plate -o out --table t.csv"
 
 def test_a_folder_gives_a_result_a_file_and_one_table(pulseseg, plate):
     (plate / "notes.txt").write_text("not an image")
+    Image.new("L", (9, 9)).save(plate / "protocol.pdf")
     (plate / "._3.png").write_text("macOS leaves these")
     assert pulseseg(RUN + " --overlay seen") == [
-        f"Left out, as not images: {plate / 'notes.txt'}",
+        f"Left out, as not images: {plate / 'notes.txt'}, {plate / 'protocol.pdf'}",
         "3 files segmented. Results are in out",
     ]
     assert listing("out") == ["3.tif", "4.tif", "5.tif"]

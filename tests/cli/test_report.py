@@ -10,7 +10,7 @@ import nibabel
 import numpy as np
 import pytest
 from PIL import Image
-from samples import cells
+from samples import cells, dicom, save_dicom
 
 from pulseseg import __version__
 
@@ -88,3 +88,14 @@ def test_ct_is_shown_as_radiologists_view_it(pulseseg, axes):
     plain, lines = pictures_on("r.html")
     assert plain.shape == (64, 64) and lines.shape[0] == lines.shape[1]
     np.testing.assert_allclose(plain[[16, 48, 32], [16, 16, 44]], [255, 0, 128], atol=6)
+
+
+@pytest.mark.parametrize(
+    ("values", "shades"),
+    [({}, [0, 102, 230]), ({"WindowCenter": 200, "WindowWidth": 1000}, [0, 77, 128])],
+)
+def test_dicom_ct_is_shown_in_its_window(pulseseg, values, shades):
+    plane = np.repeat(np.int16([[-500, 0, 200]]), 32, axis=1).repeat(32, axis=0)
+    save_dicom(Path("a.dcm"), dicom(plane, Modality="CT", **values))
+    pulseseg("regions a.dcm -o b.npy --report r.html")
+    np.testing.assert_allclose(pictures_on("r.html")[0][16, 16::32], shades, atol=3)

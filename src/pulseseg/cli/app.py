@@ -11,6 +11,11 @@ from pulseseg import __version__
 from pulseseg.cli.commands import compare, measure, model, segment
 from pulseseg.cli.console import reason, say
 
+_DECODERS = (
+    *("PIL", "tifffile", "imagecodecs", "nibabel", "pydicom"),
+    *("czifile", "liffile", "nd2", "mrcfile", "pypdfium2"),
+)
+
 # Plain help: Rich's takes longer to load than all the rest.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in segment.COMMANDS:
@@ -34,9 +39,9 @@ def pulseseg(
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
     # Decoders remark on harmless oddities in files. What matters is raised.
-    for library in ("tifffile", "imagecodecs", "nibabel.global", "pydicom"):
+    for library in (*_DECODERS, "nibabel.global"):
         logging.getLogger(library).disabled = True
-    warnings.filterwarnings("ignore", module=r"(PIL|tifffile|nibabel|pydicom)\b")
+    warnings.filterwarnings("ignore", module=rf"({'|'.join(_DECODERS)})\b")
     try:
         return app(arguments, prog_name="pulseseg", standalone_mode=False) or 0
     except typer.TyperException as error:

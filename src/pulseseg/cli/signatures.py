@@ -46,6 +46,12 @@ def _parameter(option: Option) -> inspect.Parameter:
     )
 
 
+def _declared(command: Command, parameters: list[inspect.Parameter]) -> Command:
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in parameters}
+    return command
+
+
 def command_for(entry: Entry, run: Command, *, without: Collection[str] = ()) -> Command:
     """A command with the keyword options of `run`, less those `without`, and the entry's own.
 
@@ -69,6 +75,20 @@ def command_for(entry: Entry, run: Command, *, without: Collection[str] = ()) ->
     units = {option.unit for option in entry.options if option.kind != "range"}
     notes = [entry.details, *(note for unit, note in _UNITS.items() if unit in units)]
     command.__name__, command.__doc__ = entry.name, f"{entry.summary}\n\n{' '.join(notes).strip()}"
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {each.name: each.annotation for each in parameters}
-    return command
+    return _declared(command, parameters)
+
+
+def with_options_of(base: Command) -> Callable[[Command], Command]:
+    """A decorator for a command that passes its `**` arguments on to `base`.
+
+    Its own options are listed after the first of `base`, which is the input.
+    """
+
+    def decorate(command: Command) -> Command:
+        own, theirs = (inspect.signature(each).parameters.values() for each in (command, base))
+        first, *rest = (each for each in theirs if each.kind is each.KEYWORD_ONLY)
+        leading = [each for each in own if each.kind is each.POSITIONAL_ONLY]
+        options = [each for each in own if each.kind is each.KEYWORD_ONLY]
+        return _declared(command, [*leading, first, *options, *rest])
+
+    return decorate

@@ -35,11 +35,9 @@ class Channels:
                 else:
                     yield from ((f"{name}-{n}", other.intensities[..., n]) for n in range(3))
         if picture.channel is not None:
-            for name in self.image.channel_names(frame):
-                if name != picture.channel:
-                    yield name, self.image.picture(frame, name).intensities
-                elif self.are_all_named:
-                    yield name, picture.intensities
+            for name, intensities in self.image.channels(frame):
+                if name != picture.channel or self.are_all_named:
+                    yield name, intensities
 
 
 @contextmanager

@@ -127,9 +127,11 @@ def _make(work: _Work, stamp: Stamp) -> None:
 
 def _outcome_of(job: Job, channels: Channels, *, may_spool: bool) -> Outcome:
     config, image = job.config, channels.image
+    geometry = image.layouts[0].geometry
+    are_pages = config.bilevel or bool(geometry.dpi and not geometry.sides)
 
     def attempt(step: Callable[[_Work], None], *, is_kept: bool = False) -> Outcome:
-        outcome = Outcome(frames=image.count, is_kept=is_kept)
+        outcome = Outcome(frames=image.count, are_pages=are_pages, is_kept=is_kept)
         with ExitStack() as on_failure:
             if may_spool and config.summaries and image.count > 1:
                 outcome.results = Spool(config.summaries[0])

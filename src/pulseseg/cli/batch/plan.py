@@ -47,14 +47,17 @@ def _is_folder(option: str, text: str, count: int) -> bool:
     return count > 1 or not path.suffix
 
 
-def _find(paths: Paths) -> list[Source]:
+def _find(config: JobConfig, paths: Paths) -> list[Source]:
     outputs = {Path(path).resolve() for path in (paths.output, paths.overlay) if path}
     for folder in paths.inputs:
         if is_plain_folder(folder) and folder.resolve() in outputs:
             raise ValueError(f"results in {folder} would mix with its images; name another folder")
     others = (*paths.companions.values(), *paths.labels, paths.outlines)
     avoid = outputs | {Path(path).resolve() for path in others if path}
-    found = find_sources(paths.inputs, recursive=paths.recursive, avoid=avoid)
+    wants_pages = config.task is not None and config.task.name == "foreground"
+    found = find_sources(
+        paths.inputs, recursive=paths.recursive, avoid=avoid, wants_pages=wants_pages
+    )
     advice = "; --recursive looks in folders" * any(path.is_dir() for path in found.ignored)
     if not found.sources:
         raise ValueError(f"no images in {listed(paths.inputs)}{advice}")
@@ -135,7 +138,7 @@ def _jobs(config: JobConfig, paths: Paths) -> list[Job]:
     if pattern:
         check_column_names(pattern.columns)
     inputs = inputs_among(
-        _find(paths), pattern, config.reading.channel, any_will_do=config.task is None
+        _find(config, paths), pattern, config.reading.channel, any_will_do=config.task is None
     )
     companions = {
         name: paired(f"--{name}", path, inputs, pattern) for name, path in paths.companions.items()

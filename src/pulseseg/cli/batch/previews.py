@@ -70,7 +70,9 @@ def _view_of(picture: Picture, result: Any, in_range: Range) -> _View:
 
 
 def _windowed(pixels: np.ndarray, window: tuple[float, ...]) -> np.ndarray:
-    return np.nan_to_num(np.interp(pixels, window, (0.5, 255.5))).astype(np.uint8)
+    values = np.arange(256) if pixels.dtype == np.uint8 else pixels
+    shades = np.nan_to_num(np.interp(values, window, (0.5, 255.5))).astype(np.uint8)
+    return shades if values is pixels else shades[pixels]
 
 
 def check_overlay(path: Path) -> None:

@@ -85,6 +85,7 @@ class FrameResult:
 class Outcome:
     results: list[FrameResult] | Spool = field(default_factory=list)
     frames: int = 0
+    are_pages: bool = False  # which people count from 1
     is_kept: bool = False  # the result is from an earlier run
     is_put_off: bool = False  # nothing was done: it is too large for a worker, or needs chunks
     error: str | None = None

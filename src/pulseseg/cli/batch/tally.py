@@ -11,17 +11,13 @@ _MOST_EMPTY_FILES_NAMED = 50
 _MOST_DOUBTS_TOLD = 5
 
 
-def frame_noun(job: Job) -> str:
-    """People count pages from 1; frames count from 0, as in the table."""
-    is_paged = job.config.bilevel or job.name.suffix.lower() == ".pdf"
-    return (
-        "page" if is_paged or bool(job.output and job.output.suffix.lower() == ".pdf") else "frame"
-    )
+def _frame_noun(outcome: Outcome) -> str:
+    return "page" if outcome.are_pages else "frame"
 
 
 def title_of(job: Job, outcome: Outcome, result: FrameResult) -> str:
-    noun = frame_noun(job)
-    place = f", {noun} {result.frame + (noun == 'page')}" * (outcome.frames > 1)
+    number = result.frame + outcome.are_pages
+    place = f", {_frame_noun(outcome)} {number}" * (outcome.frames > 1)
     return f"{job.name}{place}" + f", {result.labels_name}" * bool(result.labels_name)
 
 
@@ -75,7 +71,7 @@ class Tally:
             if outcome.frames == 1:
                 self._empty_files.append(title)
             else:
-                is_page = frame_noun(job) == "page"
+                is_page = outcome.are_pages
                 heading = f"{'Blank pages' if is_page else 'Empty frames'} of {job.name}"
                 heading += f", {result.labels_name}" * bool(result.labels_name)
                 self._empty_frames.setdefault(heading, []).append(result.frame + is_page)
@@ -118,7 +114,7 @@ class Tally:
         else:
             found = counted(self._amount, task.noun if task else "object")
         if outcome.frames > 1:
-            found += f" in {counted(outcome.frames, frame_noun(job))}"
+            found += f" in {counted(outcome.frames, _frame_noun(outcome))}"
         elif len(latest.shape) == 3:
             found += f" in a volume of {counted(latest.shape[0], 'plane')}"
         if outcome.frames == 1 and (facts := facts_of(latest)):

@@ -3,17 +3,18 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
+
+from pulseseg.cli.options import Axes, Channel, Overwrite, Spacing, Unit, reading_from
+lazy from pulseseg.cli.batch.plan import Paths
+lazy from pulseseg.cli.batch.records import JobConfig
+lazy from pulseseg.cli.batch.run import run_batch
 
 
 def paired_option(help: str) -> Any:
     return Option(
         metavar="FILE|FOLDER", help=f"{help} A folder has a file for each input, by name."
     )
-
-
-def given(**paths: Path | None) -> dict[str, Path]:
-    return {name: path for name, path in paths.items() if path is not None}
 
 
 Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Image files, or folders of them.")]
@@ -57,3 +58,57 @@ Scheduler = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Run on a Dask cluster whose workers see the same files."),
 ]
+
+
+def start(
+    config: dict[str, Any],
+    paths: dict[str, Any],
+    companions: dict[str, Path | None],
+    /,
+    *,
+    inputs: Inputs,
+    overlay: Overlay = None,
+    outlines: Outlines = None,
+    outline_format: OutlineFormat = None,
+    table: Table = None,
+    image_table: ImageTable = None,
+    report: Report = None,
+    parents: Parents = None,
+    children: Children = None,
+    pattern: Pattern = None,
+    recursive: Recursive = False,
+    overwrite: Overwrite = False,
+    channel: Channel = None,
+    axes: Axes = None,
+    spacing: Spacing = None,
+    unit: Unit = None,
+    chunked: Chunked = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Run with these options, and a command's own fields of `JobConfig` and `Paths`."""
+    if (parents or children) and not table:
+        raise ValueError("--parents and --children add columns to --table, which is not given")
+    companions = companions | {"parents": parents, "children": children}
+    status = run_batch(
+        JobConfig(
+            **config,
+            reading=reading_from(channel=channel, axes=axes, spacing=spacing, unit=unit),
+            overwrite=overwrite,
+            table=table,
+            image_table=image_table,
+            report=report,
+            chunked=chunked,
+            scheduler=scheduler,
+        ),
+        Paths(
+            **paths,
+            inputs=inputs,
+            companions={name: path for name, path in companions.items() if path},
+            overlay=overlay,
+            outlines=outlines,
+            outline_format=outline_format,
+            recursive=recursive,
+            pattern=pattern,
+        ),
+    )
+    raise Exit(status)

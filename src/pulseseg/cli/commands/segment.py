@@ -3,15 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Exit, Option
+from typer import Option
 
 from pulseseg._catalog.tasks import TASKS, Task
-from pulseseg.cli.commands import batch_options as shared
-from pulseseg.cli.options import Axes, Channel, Overwrite, Spacing, Unit, numbers_in, reading_from
-from pulseseg.cli.signatures import Command, command_for
-lazy from pulseseg.cli.batch.plan import Paths
-lazy from pulseseg.cli.batch.records import JobConfig
-lazy from pulseseg.cli.batch.run import run_batch
+from pulseseg.cli.commands.batch_options import paired_option, start
+from pulseseg.cli.options import numbers_in
+from pulseseg.cli.signatures import Command, command_for, with_options_of
 
 Output = Annotated[
     str,
@@ -34,8 +31,8 @@ Bilevel = Annotated[
 SkipExisting = Annotated[
     bool, Option("--skip-existing", help="Resume: keep the results that this run has saved.")
 ]
-Mask = Annotated[Path | None, shared.paired_option("An image that is 0 on pixels to leave out.")]
-Seeds = Annotated[Path | None, shared.paired_option("Labels to grow from.")]
+Mask = Annotated[Path | None, paired_option("An image that is 0 on pixels to leave out.")]
+Seeds = Annotated[Path | None, paired_option("Labels to grow from.")]
 Points = Annotated[
     list[str] | None,
     Option(metavar="[Z,]Y,X", help="A seed's place, in pixels from 0. Repeat it for more seeds."),
@@ -53,70 +50,34 @@ def _points(texts: list[str]) -> tuple[tuple[int, ...], ...]:
     return points
 
 
+@with_options_of(start)
 def _run(
     task: Task,
     options: dict[str, Any],
     /,
     *,
-    inputs: shared.Inputs,
     output: Output,
     seeds: Seeds = None,
     point: Points = None,
     bilevel: Bilevel = False,
-    overlay: shared.Overlay = None,
-    outlines: shared.Outlines = None,
-    table: shared.Table = None,
-    image_table: shared.ImageTable = None,
-    report: shared.Report = None,
-    parents: shared.Parents = None,
-    children: shared.Children = None,
-    pattern: shared.Pattern = None,
     format: Format = None,
-    outline_format: shared.OutlineFormat = None,
-    recursive: shared.Recursive = False,
-    overwrite: Overwrite = False,
     skip_existing: SkipExisting = False,
-    channel: Channel = None,
-    axes: Axes = None,
     mask: Mask = None,
-    spacing: Spacing = None,
-    unit: Unit = None,
-    chunked: shared.Chunked = False,
-    scheduler: shared.Scheduler = None,
     estimate_from: EstimateFrom = None,
+    **shared: Any,
 ) -> None:
     if task.takes_seeds and bool(seeds) == bool(point):
         raise ValueError(f"{task.name} takes either --seeds or --point")
-    if (parents or children) and not table:
-        raise ValueError("--parents and --children add columns to --table, which is not given")
-    config = JobConfig(
-        task,
-        options,
-        reading_from(channel=channel, axes=axes, spacing=spacing, unit=unit),
-        points=_points(point or []),
-        bilevel=bilevel,
-        thin=task.is_thin,
-        overwrite=overwrite,
-        skip_existing=skip_existing,
-        table=table,
-        image_table=image_table,
-        report=report,
-        chunked=chunked,
-        scheduler=scheduler,
-    )
-    paths = Paths(
-        inputs,
-        shared.given(mask=mask, seeds=seeds, parents=parents, children=children),
-        output=output or ".",
-        overlay=overlay,
-        outlines=outlines,
-        format=format,
-        outline_format=outline_format,
-        recursive=recursive,
-        pattern=pattern,
-        estimate_from=estimate_from,
-    )
-    raise Exit(run_batch(config, paths))
+    config = {
+        "task": task,
+        "options": options,
+        "points": _points(point or []),
+        "bilevel": bilevel,
+        "thin": task.is_thin,
+        "skip_existing": skip_existing,
+    }
+    paths = {"output": output or ".", "format": format, "estimate_from": estimate_from}
+    start(config, paths, {"mask": mask, "seeds": seeds}, **shared)
 
 
 def _command(task: Task) -> Command:
