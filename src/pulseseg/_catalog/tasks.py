@@ -57,12 +57,20 @@ _REGIONS = Task(
             "method",
             "choice",
             "What tells regions apart. waves: edges, colour and texture, as in photographs. "
-            "oscillators: a few gray classes.",
+            "walls: thin walls between packed cells or grains. oscillators: a few gray classes. "
+            "nipcnn: the pulses of that network.",
             "waves",
-            choices=("waves", "oscillators"),
+            choices=("waves", "walls", "oscillators", "nipcnn"),
         ),
         Option("detail", "number", "From coarse (0) to fine (1).", 0.5, limits=(0, 1)),
         Option("n_regions", "integer", "Ask for this many regions.", unset="by detail"),
+        Option(
+            "polarity",
+            "choice",
+            "For the method walls: whether they are brighter or darker than the cells.",
+            "auto",
+            choices=POLARITY.choices,
+        ),
         Option(
             "in_range",
             "range",

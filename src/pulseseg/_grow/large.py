@@ -8,23 +8,17 @@ from typing import Any
 import numpy as np
 
 from pulseseg._core.inputs import Scene
-from pulseseg._core.tiling import Tile, Tiling
+from pulseseg._core.tiling import Tile
 from pulseseg._grow.in_memory import Grower
 from pulseseg._ops.normalise import Normaliser
-from pulseseg._ops.resample import Binning, channels_first
+from pulseseg._ops.resample import Binning
 from pulseseg._ops.rle import Runs, paint_runs, runs_of
+from pulseseg._ops.windows import windows_of
 
-# A tile's side and its halo in pixels, for a picture and for a volume.
-SIDES, HALOS = {2: 1024, 3: 128}, {2: 128, 3: 32}
+# A tile's pixels and the width of its halo, for a picture and for a volume.
+TILE_PIXELS, HALOS = {2: 1024**2, 3: 128**3}, {2: 128, 3: 32}
 _BINS_AN_OBJECT = 100  # with more seeds than this allows, the binned image shows no object
 _STIFFNESS = 0.04**2  # keeps a cut between two bins in the middle, where the image is flat
-
-
-class _FixedTiles(Tiling):
-    """The same tiles in memory and under Dask, as a result here depends on them."""
-
-    def edges(self, axis: int, halo: int) -> list[int]:
-        return [*range(0, self.shape[axis], SIDES[2 + (self.shape[0] > 1)]), self.shape[axis]]
 
 
 def _binned_seeds(sides: list[int], tile: Tile, seeds: np.ndarray) -> tuple:
@@ -49,9 +43,7 @@ def _grow_in_tile(
     """The runs of the core's labels, as indices into the names; the names; and their scores."""
     if not seeds.any():
         return runs_of(np.zeros(seeds[tile.inner].shape, bool)), np.zeros(1, int), np.zeros(1)
-    values = normalise(channels_first(image))
-    if mask is not None:
-        values[:, ~mask] = np.nan
+    values = normalise.block(image, mask)
     labels, names, scores = Grower(values, spacing).grow(seeds, fill=fill, reach=reach)
     # Only a seed's own tile judges it. An object that leaves the halo has been cut short.
     rim = np.ones(labels.shape, bool)
@@ -98,13 +90,14 @@ class LargeGrower:
             coarse[*bins] = values
         crowded = np.unique(coarse).size * _BINS_AN_OBJECT > coarse.size
 
-        halo = HALOS[2 + (tiling.shape[0] > 1)]
+        ndim = 2 + (tiling.shape[0] > 1)
+        halo = HALOS[ndim]
         halos = [math.ceil(halo / side) for side in scene.spacing]
         within_halo = reach is not None and reach <= halo
         layers, large = [], np.zeros(0, np.int32)
         tiled = within_halo or crowded or not fill
         if tiled:
-            tiles = _FixedTiles(tiling.shape).cut(halos)
+            tiles = windows_of(tiling.shape, TILE_PIXELS[ndim], halos)
             step = partial(_grow_in_tile, self.normalise, scene.spacing, fill, reach, halos)
             parts = tiling.gather(step, tiles, scene.image, scene.mask, seeds)
             runs, names, scores = zip(*parts, strict=True)

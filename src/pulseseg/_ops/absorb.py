@@ -1,5 +1,7 @@
 """Give components that are too small to stand alone to a neighbour."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pulseseg._core.jit import kernel
@@ -62,3 +64,10 @@ def absorb_small(
         classes = (leaders % len(levels)).astype(np.int32)
         regions, sizes = sets[regions], np.bincount(sets, sizes, count).astype(np.int64)
         borders = borders.contract(sets, count)
+
+
+def absorb_specks(components: Components, min_size: float) -> np.ndarray:
+    """The same where classes are mere names: a small region joins along its longest border."""
+    count = components.sizes.size
+    distinct = replace(components, classes=np.arange(count, dtype=np.int32))
+    return absorb_small(distinct, min_size, np.zeros(count))[0]

@@ -6,6 +6,7 @@ import numpy as np
 
 from pulseseg._core.tiling import Tiling
 from pulseseg._ops.intensity import estimate_levels
+from pulseseg._ops.resample import channels_first
 
 # Values are rounded to this fraction of the range, so that a float's last bits break no tie.
 _QUANTUM = 2.0**-14
@@ -37,6 +38,13 @@ class Normaliser:
             values *= _QUANTUM
         np.clip(values, *((0, 1) if self.clip else (-_HOTTEST, _HOTTEST)), out=values)
         return values.astype(np.float32, copy=False)
+
+    def block(self, image: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+        """The same of a tile's block, with channels first and NaN outside the mask."""
+        values = self(channels_first(image))
+        if mask is not None:
+            values[:, ~mask] = np.nan
+        return values
 
 
 def _informative_channels(image: np.ndarray, inside: np.ndarray) -> list[int]:
