@@ -29,6 +29,7 @@ from pulseseg.models._nipcnn.factors import (
     HIGH_NCF,
     LOW_NCF,
     Neighbourhood,
+    dispersion_bounds,
     dispersion_factor,
     find_similar,
     groups_in,
@@ -112,8 +113,12 @@ def find_factors(
     varies: int,
     batch: Batch,
     kept: int,
+    ample: float,
 ) -> None:
-    """Work out the NIF of those that were kept."""
+    """Work out the NIF of those that were kept.
+
+    From a stimulus of `ample` up, any NIF from 1 captures, and only its side of 1 is sure.
+    """
     for place in range(kept):
         index = batch.alike[place]
         level = stimulus[batch.sites[index]] + batch.pulls[index] / batch.links[index]
@@ -129,7 +134,14 @@ def find_factors(
             place,
         )
         doubts += (count > low) & (count < high)
+    close_calls = 0
     for doubt in range(doubts):
+        place = batch.doubtful[doubt]
+        least, most = dispersion_bounds(window, lines, batch.members[place], batch.counts[place])
+        dim = stimulus[batch.sites[batch.alike[place]]] < ample
+        batch.factors[place], batch.doubtful[uint64(close_calls)] = least, place
+        close_calls += (most >= 1) & ((least < 1) | dim)
+    for doubt in range(close_calls):
         place = batch.doubtful[doubt]
         members, count = batch.members[place], batch.counts[place]
         batch.factors[place] = dispersion_factor(window, lines, members, count)

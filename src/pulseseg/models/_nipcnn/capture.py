@@ -56,7 +56,8 @@ class _Field(NamedTuple):
     window: Neighbourhood
     reach: tuple[int, ...]
     rule: Rule
-    least_boost: np.float32  # a flat site's activity over its stimulus, at the slightest touch
+    # Activity over stimulus at the slightest touch: with an NIF of 1, and in a flat window.
+    boosts: tuple[np.float32, ...]
     stimulus: np.ndarray  # negated in the wave
     stride: int
     squares: np.ndarray
@@ -99,7 +100,7 @@ def _list_unsure(field: _Field, index: int, threshold: float, batch: Batch, list
     square = field.squares[uint64(index)]
     sure = square[_WOKEN] & square[_FLAT]
     if sure:
-        sure &= load(field.stimulus, _rows(field, square)) * field.least_boost >= threshold
+        sure &= load(field.stimulus, _rows(field, square)) * field.boosts[1] >= threshold
     unsure = square[_WOKEN] & ~sure
     square[_JOINING], square[_WOKEN] = sure, 0
     length = listed + bit_count(unsure)
@@ -121,7 +122,9 @@ def _judge(field: _Field, lines: int, substep: int, batch: Batch, listed: int) -
         corner = np.int64(squares[uint64(name // LANES), _CORNER])
         batch.sites[index] = corner + name % LANES // SIDE * stride + name % SIDE
     kept = keep_alike(window, lines, stimulus, rule.epsilons, rule.varies, batch, listed)
-    find_factors(window, lines, stimulus, rule.epsilons, rule.varies, batch, kept)
+    lowered = rule.thresholds[0] - substep * rule.epsilons[0]
+    ample = np.inf if rule.varies else lowered / field.boosts[0]
+    find_factors(window, lines, stimulus, rule.epsilons, rule.varies, batch, kept, ample)
     for place in range(kept):
         index, factor = batch.alike[place], batch.factors[place]
         site, links = batch.sites[index], factor * batch.links[index]
@@ -220,10 +223,18 @@ def _field_of(
     _narrow(squares, stride, (inside, coherent, flat))
 
     least_link = float(window.weights[unpacked(window.touching)].min())
-    boost = (1 + float(rule.gains[0]) * least_link / LOW_NCF) * (1 - _ROUNDING)
+    boosts = (1 + float(rule.gains[0]) * least_link / np.array([1, LOW_NCF])) * (1 - _ROUNDING)
     lists = np.empty((2, len(squares) + 1), np.int64)
     return _Field(
-        window, layout.reach, rule, np.float32(boost), stimulus, stride, squares, steps, *lists
+        window,
+        layout.reach,
+        rule,
+        tuple(boosts.astype(np.float32)),
+        stimulus,
+        stride,
+        squares,
+        steps,
+        *lists,
     )
 
 

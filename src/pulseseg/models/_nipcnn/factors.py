@@ -21,14 +21,16 @@ from pulseseg._core.simd import (
     load,
     load_narrow,
     lowest_bit,
+    totals,
     where,
     without_lowest,
 )
 from pulseseg._core.threads import run_all
-from pulseseg.models._engine.linking_sum import patterns
+from pulseseg.models._engine.linking_sum import patterns, table_of
 from pulseseg.models._engine.padded_layout import PaddedLayout, aligned, unpacked
 
 SEED_NCF, LOW_NCF, HIGH_NCF = 0.5, 0.3, 0.6
+_ROUNDING = 1e-4  # more than float32's error in a sum of distances
 
 
 class Neighbourhood(NamedTuple):
@@ -42,6 +44,10 @@ class Neighbourhood(NamedTuple):
     pairs: np.ndarray  # [table + 256 byte + other byte]: the sum of distances between two lines
     tables: np.ndarray  # [line * lines + other line]: where their table starts
     spread: float  # the whole window's mean distance between sites, times its mean radius
+    # The matrix of distances, but for its smaller eigenvalues: see `dispersion_bounds`.
+    projections: np.ndarray  # [line, byte, eigenvector], flat
+    eigenvalues: np.ndarray  # less the middle of the smaller ones
+    rest: tuple[float, float]  # that middle, and half their range
 
 
 @lru_cache(maxsize=2)
@@ -57,6 +63,21 @@ def _distance_tables(packed_lines: bytes) -> tuple[np.ndarray, np.ndarray, np.nd
     pairs = bits @ between.astype(np.float32) @ bits.T
     radii = np.linalg.norm(places, axis=-1).astype(np.float32) @ bits.T
     return radii, pairs.ravel(), (which.ravel() * pairs[0].size).astype(np.uint32)
+
+
+@lru_cache(maxsize=2)
+def _low_rank(packed_lines: bytes, packed_neighbours: bytes) -> tuple[Any, ...]:
+    places = np.frombuffer(packed_lines).reshape(-1, 3)
+    used = unpacked(np.frombuffer(packed_neighbours, np.uint64))[: len(places)]
+    distances = np.linalg.norm(places[used, None] - places[used], axis=-1)
+    values, vectors = np.linalg.eigh(distances)
+    order = np.argsort(-abs(values))
+    kept, rest = order[:NARROW], values[order[NARROW:]] if len(order) > NARROW else np.zeros(1)
+    middle = (rest.max() + rest.min()) / 2
+    singles, weights = np.zeros((len(places), NARROW), np.float32), np.zeros(NARROW, np.float32)
+    singles[used, : len(kept)], weights[: len(kept)] = vectors[:, kept], values[kept] - middle
+    projections = table_of(singles.reshape(-1, BYTE_LANES, NARROW))
+    return projections, weights, (float(middle), float(rest.max() - middle))
 
 
 def neighbourhood_on(
@@ -78,13 +99,25 @@ def neighbourhood_on(
         return np.packbits(laid_out(chosen, bool), bitorder="little").view(np.uint64)
 
     lines, size = rings.size // BYTE_LANES, weights.size - 1
-    radii, pairs, tables = _distance_tables((steps * np.array(spacing, float)).tobytes())
+    places = (steps * np.array(spacing, float)).tobytes()
+    radii, pairs, tables = _distance_tables(places)
     whole = as_set(rings >= 0).view(np.uint8)[:lines].astype(int)
     between = pairs[tables + (256 * whole[:, None] + whole).ravel()].sum(dtype=float)
     spread = between / (size * (size + 1)) * radii[range(lines), whole].sum(dtype=float) / size
     offsets, weights = laid_out(layout.offsets(steps), np.int64), laid_out(weights, np.float32)
     sets = as_set(rings > 0), as_set(rings == 1)
-    return Neighbourhood(lines, offsets, weights, *sets, size, radii, pairs, tables, float(spread))
+    return Neighbourhood(
+        lines,
+        offsets,
+        weights,
+        *sets,
+        size,
+        radii,
+        pairs,
+        tables,
+        float(spread),
+        *_low_rank(places, sets[0].tobytes()),
+    )
 
 
 @inline
@@ -152,6 +185,25 @@ def dispersion_factor(window: Neighbourhood, lines: int, members: np.ndarray, co
             reached += window.pairs[table + 256 * byte + _byte_of(members, other)]
         pairs += reached
     return window.spread * (count * count * (count - 1)) / (2 * pairs * radii)
+
+
+@inline
+def dispersion_bounds(window: Neighbourhood, lines: int, members: np.ndarray, count: int) -> Any:
+    """The least and the most that a set's SDF can be, about 1% apart, at a fraction of its cost.
+
+    The sum of distances within a set is a quadratic form. Its 16 largest terms are added up, and
+    the others are bounded by the range of their eigenvalues.
+    """
+    along, radii = where(0, 0, 0), np.float32(0)
+    for line in range(lines):
+        byte = _byte_of(members, line)
+        along += load_narrow(window.projections, (256 * line + byte) * NARROW)
+        radii += window.radii[line, byte]
+    one, other = totals(along * along * load_narrow(window.eigenvalues, 0))
+    pairs = one + other + window.rest[0] * count
+    error = window.rest[1] * count + _ROUNDING * pairs
+    scale = window.spread * (count * count * (count - 1)) / radii
+    return scale / (pairs + error), scale / (pairs - error)
 
 
 @lean_kernel
