@@ -255,6 +255,20 @@ def totals(typing: Any, part: Any) -> Any:
     return result(part), emit
 
 
+@intrinsic
+def greatest(typing: Any, lanes: Any) -> Any:
+    """The largest of some float32 lanes, none of which is NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (rest,) = values
+        while (half := rest.type.count // 2) > 0:
+            one, other = (lanes_of(builder, rest, first, half) for first in (0, half))
+            rest = builder.select(builder.fcmp_ordered(">", one, other), one, other)
+        return builder.extract_element(rest, _INT32(0))
+
+    return lanes.dtype(lanes), emit
+
+
 @inline
 def total(lanes: Any) -> float:
     return totals(subtotals(lanes, lanes))[0]

@@ -16,7 +16,16 @@ import numpy as np
 from numba import uint64
 
 from pulseseg._core.jit import inline, lean_kernel
-from pulseseg._core.simd import LANES, bit_count, load, lowest_bit, store, where, without_lowest
+from pulseseg._core.simd import (
+    LANES,
+    bit_count,
+    greatest,
+    load,
+    lowest_bit,
+    store,
+    where,
+    without_lowest,
+)
 from pulseseg.models._engine.bitboard import (
     SIDE,
     flip_square,
@@ -28,7 +37,7 @@ from pulseseg.models._engine.bitboard import (
 )
 from pulseseg.models._engine.padded_layout import PaddedLayout, aligned, unpacked
 from pulseseg.models._nipcnn.candidates import Batch, batch_for, find_factors, keep_alike
-from pulseseg.models._nipcnn.factors import LOW_NCF, Neighbourhood, coherent_and_flat
+from pulseseg.models._nipcnn.factors import HIGH_NCF, LOW_NCF, Neighbourhood, classify_sites
 
 # A square's record, which fills a cache line: seven sets of its sites, and its corner.
 _UNFIRED, _COHERENT, _FLAT, _WAVE, _TOUCHED, _WOKEN, _JOINING, _CORNER, _COLUMNS = range(9)
@@ -61,6 +70,7 @@ class _Field(NamedTuple):
     stimulus: np.ndarray  # negated in the wave
     stride: int
     squares: np.ndarray
+    peaks: np.ndarray  # no seed left in each square is brighter
     steps: tuple[int, int]  # from a square to the one behind it, and to the one below it
     woken: np.ndarray  # a list of the squares that have candidates
     joining: np.ndarray  # and one of those with new pulses
@@ -116,7 +126,7 @@ def _list_unsure(field: _Field, index: int, threshold: float, batch: Batch, list
 @inline
 def _judge(field: _Field, lines: int, substep: int, batch: Batch, listed: int) -> None:
     """Mark the candidates that join. Those that lack only a lower threshold stay awake."""
-    window, _, rule, _, stimulus, stride, squares, _, _, _ = field
+    window, _, rule, _, stimulus, stride, squares, _, _, _, _ = field
     for index in range(listed):
         name = np.int64(batch.names[index])
         corner = np.int64(squares[uint64(name // LANES), _CORNER])
@@ -166,15 +176,19 @@ def _spread(field: _Field, reach: tuple[int, ...], lines: int, woken: int, batch
 @lean_kernel
 def _step(field: _Field, frame: np.ndarray, batch: Batch) -> None:
     squares, stimulus, varies, seeded = field.squares, field.stimulus, field.rule.varies, 0
+    threshold = -np.inf if varies else field.rule.thresholds[0]
     for index in range(len(squares)):
-        square = squares[index]
-        seeds = square[_COHERENT] & square[_UNFIRED]
-        if seeds:
-            own = rows_of(np.int64(square[_CORNER]) & varies, field.stride & varies)
-            seeds &= load(stimulus, _rows(field, square)) >= load(field.rule.thresholds, own)
+        if field.peaks[index] >= threshold:
+            square, field.peaks[index] = squares[index], -np.inf
+            seeds = square[_COHERENT] & square[_UNFIRED]
             if seeds:
-                square[_JOINING], field.woken[uint64(seeded)] = seeds, index
-                seeded += 1
+                levels = load(stimulus, _rows(field, square))
+                field.peaks[index] = greatest(where(seeds, levels, 0))
+                own = rows_of(np.int64(square[_CORNER]) & varies, field.stride & varies)
+                seeds &= levels >= load(field.rule.thresholds, own)
+                if seeds:
+                    square[_JOINING], field.woken[uint64(seeded)] = seeds, index
+                    seeded += 1
     if seeded == 0:
         return
     if field.reach == _USUAL_REACH:
@@ -217,13 +231,16 @@ def _field_of(
     used = squares.reshape(*shape, -1)[tuple(box)]
     used[..., _CORNER], used[..., _UNFIRED] = corners, sites
     stride, steps = layout.strides[1], (shape[1] * shape[2], shape[2])
-    coherent, flat = coherent_and_flat(layout, window, stimulus, rule.epsilons, rule.varies)
+    possible, coherent, flat = classify_sites(layout, window, stimulus, rule.epsilons, rule.varies)
     if rule.varies:
         flat.fill(0)
-    _narrow(squares, stride, (inside, coherent, flat))
+    _narrow(squares, stride, (inside & possible, coherent, flat))
 
     least_link = float(window.weights[unpacked(window.touching)].min())
-    boosts = (1 + float(rule.gains[0]) * least_link / np.array([1, LOW_NCF])) * (1 - _ROUNDING)
+    boosts = (1 + float(rule.gains[0]) * least_link / np.array([1, LOW_NCF / HIGH_NCF])) * (
+        1 - _ROUNDING
+    )
+    peaks = np.full(len(squares), np.inf, np.float32)
     lists = np.empty((2, len(squares) + 1), np.int64)
     return _Field(
         window,
@@ -233,6 +250,7 @@ def _field_of(
         stimulus,
         stride,
         squares,
+        peaks,
         steps,
         *lists,
     )

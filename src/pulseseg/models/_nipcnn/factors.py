@@ -30,6 +30,8 @@ from pulseseg.models._engine.linking_sum import patterns, table_of
 from pulseseg.models._engine.padded_layout import PaddedLayout, aligned, unpacked
 
 SEED_NCF, LOW_NCF, HIGH_NCF = 0.5, 0.3, 0.6
+_SLACK = 1e-6  # more than float32's error in a wave's level
+_ALL_NARROW = 2**NARROW - 1
 _ROUNDING = 1e-4  # more than float32's error in a sum of distances
 
 
@@ -242,29 +244,55 @@ def _classify(
     first: int,
     last: int,
 ) -> None:
+    size = len(offsets)
     for word in range(first, last):
         for lane in range(0, LANES, NARROW):
-            at = word * LANES + lane
+            at, shift = word * LANES + lane, np.uint64(lane)
             lowest = highest = own = load_narrow(stimulus, at)
-            count, epsilon = where(0, 0, 0), load_narrow(epsilons, at & varies)
+            epsilon = load_narrow(epsilons, at & varies)
             for offset in offsets:
                 other = load_narrow(stimulus, at + offset)
-                count += where(abs(other - own) <= epsilon, 1, 0)
                 lowest = where(lowest < other, lowest, other)
                 highest = where(highest > other, highest, other)
-            sets[0, word] |= (count >= SEED_NCF * len(offsets)) << np.uint64(lane)
-            sets[1, word] |= (highest - lowest <= epsilon) << np.uint64(lane)
+            flat = highest - lowest <= epsilon
+            possible, coherent = flat, flat
+            if flat != _ALL_NARROW:
+                near = far = where(0, 0, 0)
+                loose, tight = epsilon + epsilon + _SLACK, epsilon - _SLACK
+                for offset in offsets:
+                    gap = abs(load_narrow(stimulus, at + offset) - own)
+                    near, far = (
+                        where(gap <= epsilon, near + 1, near),
+                        where(gap <= loose, far + 1, far),
+                    )
+                coherent, possible = near >= SEED_NCF * size, far >= math.floor(LOW_NCF * size) + 1
+                # The wave's level lies somewhere in the window's range.
+                almost = (highest - own <= tight) & (own - lowest <= tight) & ~flat
+                if almost:
+                    near, middle = where(0, 0, 0), (lowest + highest) * 0.5
+                    reach = tight - (highest - middle)
+                    for offset in offsets:
+                        gap = abs(load_narrow(stimulus, at + offset) - middle)
+                        near = where(gap <= reach, near + 1, near)
+                    flat |= almost & (near >= math.ceil(HIGH_NCF * size))
+            sets[0, word] |= possible << shift
+            sets[1, word] |= coherent << shift
+            sets[2, word] |= flat << shift
 
 
-def coherent_and_flat(
+def classify_sites(
     layout: PaddedLayout,
     window: Neighbourhood,
     stimulus: np.ndarray,
     epsilons: np.ndarray,
     varies: int,
 ) -> np.ndarray:
-    """Two packed sets: the sites that may be seeds, and those whose window spans ε at most."""
-    sets = layout.sets(2)
+    """Three packed sets: the sites that can fire at all, that can be seeds, and that are flat.
+
+    A site can fire if over 30% of its window is within 2ε of it. It is flat if any level in its
+    window's range is within ε of it and gives an NCF of 0.6 or more.
+    """
+    sets = layout.sets(3)
     offsets = window.offsets[unpacked(window.neighbours)]
     run_all(
         lambda band: _classify(offsets, stimulus, epsilons, varies, sets, *band),
