@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pulseseg._core.threads import run_all
 from pulseseg.models._constants import gains, starting_state
 from pulseseg.models._engine.frame_stats import LEVELS, brightest_below, measure_stimulus
 from pulseseg.models._network import simulate, stimuli_for
@@ -44,9 +46,9 @@ def otsu_level(counts: np.ndarray) -> int:
 def _completed(stimulus: Stimulus, links: float, given: dict[str, Any]) -> dict[str, Any]:
     """The given parameters, and the rest by the formulas. `links` is the kernel's sum."""
     counts, deviation = measure_stimulus(stimulus.layout, stimulus.sites, stimulus.inside)
-    brightest = brightest_below(stimulus.sites, math.inf)
     cut = (otsu_level(counts) + 0.5) / (LEVELS - 1)
-    otsu = max(brightest_below(stimulus.sites, cut), _FAINTEST)
+    brightest, otsu = run_all(partial(brightest_below, stimulus.sites), (math.inf, cut))
+    otsu = max(otsu, _FAINTEST)
     alpha_f = given.get("alpha_f", -math.log(max(deviation, _FAINTEST)))
     f = np.exp(-alpha_f)
     beta = given.get("beta", max(0.0, brightest / otsu - 1) / links)
