@@ -4,7 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import numba.cpython.hashing  # noqa: F401  (its symbols must exist before cached code loads)
 from numba.core import caching, cgutils, event
+from numba.core.runtime import rtsys
 
 
 class _Cache(caching.FunctionCache):
@@ -19,7 +21,9 @@ class _Cache(caching.FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            compiled = super().load_overload(sig, target_context)
+            # Numba would first load every typing rule, which takes a quarter of a second.
+            rtsys.initialize(target_context)
+            compiled = self._load_overload(sig, target_context)
         except Exception:  # unpickling a damaged file may raise anything
             with suppress(OSError):
                 self.flush()

@@ -173,8 +173,10 @@ def _spread(field: _Field, reach: tuple[int, ...], lines: int, woken: int, batch
         substep += 1
 
 
-@lean_kernel
-def _step(field: _Field, frame: np.ndarray, batch: Batch) -> None:
+@inline
+def _step(
+    field: _Field, reach: tuple[int, ...], lines: int, frame: np.ndarray, batch: Batch
+) -> None:
     squares, stimulus, varies, seeded = field.squares, field.stimulus, field.rule.varies, 0
     threshold = -np.inf if varies else field.rule.thresholds[0]
     for index in range(len(squares)):
@@ -191,16 +193,23 @@ def _step(field: _Field, frame: np.ndarray, batch: Batch) -> None:
                     seeded += 1
     if seeded == 0:
         return
-    if field.reach == _USUAL_REACH:
-        _spread(field, _USUAL_REACH, _USUAL_LINES, seeded, batch)
-    else:
-        _spread(field, field.reach, field.window.lines, seeded, batch)
+    _spread(field, reach, lines, seeded, batch)
     for index in range(len(squares)):
         square = squares[index]
         if square[_WAVE]:
             flip_square(frame, np.int64(square[_CORNER]), field.stride, square[_WAVE])
             store(stimulus, _rows(field, square), abs(load(stimulus, _rows(field, square))))
         square[_WAVE] = square[_TOUCHED] = square[_WOKEN] = 0
+
+
+@lean_kernel
+def _usual_step(field: _Field, frame: np.ndarray, batch: Batch) -> None:
+    _step(field, _USUAL_REACH, _USUAL_LINES, frame, batch)
+
+
+@lean_kernel
+def _any_step(field: _Field, frame: np.ndarray, batch: Batch) -> None:
+    _step(field, field.reach, field.window.lines, frame, batch)
 
 
 @lean_kernel
@@ -269,4 +278,5 @@ def stepper(
     """
     field = _field_of(layout, window, stimulus, unfired, rule)
     batch = batch_for(window, _BATCH + LANES + SIDE)
-    return lambda frame: _step(field, frame, batch)
+    step = _usual_step if layout.reach == _USUAL_REACH else _any_step
+    return lambda frame: step(field, frame, batch)
