@@ -83,6 +83,7 @@ def inputs(tmp_path_factory):
     pictures = {
         "scan.jpg": data.page(),
         "photo.jpg": data.astronaut()[::4, ::4],
+        "retina.jpg": data.retina()[::4, ::4],
         "slice.png": data.camera()[::8, ::8],
         "cells.png": field,
         "nuclei.tif": field,

@@ -90,6 +90,21 @@ def test_solidity_and_medians_of_many_small_objects(seed, dtype):
         np.testing.assert_allclose(ours[name], theirs[name], rtol=1e-6, err_msg=name)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_medians_stay_exact_when_histograms_must_be_small(seed, monkeypatch):
+    monkeypatch.setattr("pulseseg._measure.totals._MOST_BINS", 0)
+    rng = np.random.default_rng(seed)
+    labels = blobs((70, 150), rng) if seed % 2 else np.ones((70, 150), int)
+    noise = rng.normal(size=labels.shape)
+    gap = noise + 1e6 * (np.arange(150) < 75)
+    spoilt = np.where(noise > 3.3, np.nan, noise)
+    image = np.dstack([noise, np.exp(30 * noise), noise.clip(0), np.rint(9 * noise), gap, spoilt])
+    table = measure(InSmallTiles(labels), image, channel_axis=-1)
+    found = np.column_stack([table[f"intensity_median-{channel}"] for channel in range(6)])
+    medians = [np.median(image[labels == label], axis=0) for label in table["label"]]
+    np.testing.assert_array_equal(found, medians)
+
+
 def test_flat_objects_in_a_volume_have_a_solidity():
     labels = np.zeros((3, 5, 5), int)
     labels[0, 0, 0], labels[1], labels[1, 2, 2], labels[2, 1, ::2] = 1, 2, 0, 3

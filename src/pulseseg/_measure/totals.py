@@ -1,5 +1,6 @@
-"""The two passes over the tiles: sums that add up, then what needs all of an object's pixels."""
+"""The passes over the tiles: sums that add up, then what needs all of an object's pixels."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,7 +11,11 @@ from pulseseg._core.tiling import Tile
 from pulseseg._measure.convex_hull import hull_sizes, joined, spans_in
 from pulseseg._measure.label_runs import label_runs
 from pulseseg._measure.label_stats import OUTLINE_HALO, Moments, merged, moments_in
-from pulseseg._measure.medians import medians_in, medians_of
+from pulseseg._measure.medians import Histogram, SortedValues, bracketed
+
+# Of all cut objects' histograms together. Only an image of gigapixels has more.
+_MOST_BINS = 2**22
+_FEWEST_BINS_A_PIECE = 16
 
 
 class Totals(NamedTuple):
@@ -21,25 +26,60 @@ class Totals(NamedTuple):
     hulls: np.ndarray  # the pixels in the convex hull
 
 
-def _finish(
-    tile: Tile,
-    block: np.ndarray,
-    image: np.ndarray | None,
-    own: tuple[np.ndarray, np.ndarray],
-    *,
-    hulls: bool,
-    is_flat: bool,
-) -> tuple[Any, Any]:
-    """For medians and hulls: those of the tile's whole objects, and what the cut ones need."""
+class _Own(NamedTuple):
+    """What a tile is told about its labels."""
+
+    rows: np.ndarray  # in the table
+    is_whole: np.ndarray  # to be finished in this tile
+    is_cut: np.ndarray  # to be finished from what several tiles return
+    brackets: np.ndarray  # around the medians of the cut ones
+    most_bins: int
+
+
+def _medians_in(
+    tile: Tile, block: np.ndarray, image: np.ndarray, own: _Own
+) -> tuple[np.ndarray, list[Histogram]]:
+    runs, image = (
+        label_runs(np.ascontiguousarray(block[tile.inner])),
+        np.ascontiguousarray(image[tile.inner]),
+    )
+    whole, cut = (SortedValues.of(runs, image, wanted) for wanted in (own.is_whole, own.is_cut))
+    return whole.medians(), cut.histograms(own.rows[own.is_cut], own.brackets, own.most_bins)
+
+
+def _hulls_in(
+    tile: Tile, block: np.ndarray, own: tuple[np.ndarray, np.ndarray], *, is_flat: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sizes of the whole objects' hulls, and the spans of the cut objects."""
     rows, is_whole = own
-    runs = label_runs(np.ascontiguousarray(block[tile.inner]))
-    medians = None if image is None else medians_in(runs, image[tile.inner], rows, is_whole)
-    if not hulls:
-        return medians, None
-    spans = spans_in(tile, runs)
+    spans = spans_in(tile, label_runs(np.ascontiguousarray(block[tile.inner])))
     of_whole = is_whole[spans[0]]
     spans[0] = rows[spans[0]]
-    return medians, (hull_sizes(spans[:, of_whole], is_flat=is_flat), spans[:, ~of_whole])
+    return hull_sizes(spans[:, of_whole], is_flat=is_flat), spans[:, ~of_whole]
+
+
+def _medians(
+    gather: Callable[..., list[Any]],
+    rows: list[np.ndarray],
+    is_whole: np.ndarray,
+    means: np.ndarray,
+) -> np.ndarray:
+    medians, is_cut = np.empty_like(means), ~is_whole
+    brackets = np.full((*means.shape, 2), [-np.inf, np.inf])
+    while is_whole.any() or is_cut.any():
+        pieces = sum(int(np.count_nonzero(is_cut[at])) for at in rows) * means.shape[1]
+        bins = max(_MOST_BINS // max(pieces, 1), _FEWEST_BINS_A_PIECE)
+        each = [_Own(at, is_whole[at], is_cut[at], brackets[at[is_cut[at]]], bins) for at in rows]
+        within, histograms = zip(*gather(each=each), strict=True)
+        medians[np.concatenate([own.rows[own.is_whole] for own in each])] = np.vstack(within)
+        is_done = np.isnan(means)
+        for channel, parts in enumerate(zip(*histograms, strict=True)) if pieces else ():
+            brackets[is_cut, channel], is_exact = bracketed(parts)
+            is_done[is_cut, channel] |= is_exact
+        is_finished = is_cut & is_done.all(axis=1)
+        medians[is_finished] = brackets[is_finished].mean(axis=-1)
+        is_whole, is_cut = np.zeros_like(is_whole), is_cut & ~is_finished
+    return medians
 
 
 def totals_of(scene: Scene, image: Any, *, perimeters: bool, hulls: bool) -> Totals:
@@ -49,22 +89,17 @@ def totals_of(scene: Scene, image: Any, *, perimeters: bool, hulls: bool) -> Tot
     parts = tiling.gather(partial(moments_in, outline=perimeters), tiles, scene.image, image)
     moments = merged(parts)
     rows = [moments.labels.searchsorted(part.labels) for part in parts]
-    are_whole = [moments.counts[at] == part.counts for at, part in zip(rows, parts, strict=True)]
+    is_whole = np.bincount(np.concatenate(rows)) == 1
     del parts
 
-    step = partial(_finish, hulls=hulls, is_flat=is_flat)
-    each = list(zip(rows, are_whole, strict=True))
-    finished = tiling.gather(step, tiles, scene.image, image, each=each)
-    median_parts, hull_parts = zip(*finished, strict=True)
-    totals = Totals(moments, np.empty_like(moments.means[:, 3:]), np.empty_like(moments.counts))
+    medians, sizes = moments.means[:, 3:], np.empty_like(moments.counts)
     if image is not None:
-        within, histograms = zip(*median_parts, strict=True)
-        totals.medians[np.concatenate(rows)] = np.vstack(within)
-        for channel, own in enumerate(zip(*histograms, strict=True)):
-            cut, medians = medians_of(own)
-            totals.medians[cut, channel] = medians
+        gather = partial(tiling.gather, _medians_in, tiles, scene.image, image)
+        medians = _medians(gather, rows, is_whole, moments.means[:, 3:])
     if hulls:
-        sizes, spans = map(np.hstack, zip(*hull_parts, strict=True))
-        totals.hulls[np.concatenate(rows)[np.concatenate(are_whole)]] = sizes
-        totals.hulls[np.unique(spans[0])] = hull_sizes(joined(spans), is_flat=is_flat)
-    return totals
+        each = [(at, is_whole[at]) for at in rows]
+        found = tiling.gather(partial(_hulls_in, is_flat=is_flat), tiles, scene.image, each=each)
+        within, spans = map(np.hstack, zip(*found, strict=True))
+        sizes[np.concatenate([at[is_own] for at, is_own in each])] = within
+        sizes[~is_whole] = hull_sizes(joined(spans), is_flat=is_flat)
+    return Totals(moments, medians, sizes)
