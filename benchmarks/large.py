@@ -53,10 +53,19 @@ def run(data_folder):
         for name, side in (("documents", 512), ("nuclei", 256))
     )
     pictures = hard_mosaic([image for _, image, _ in photos(data_folder)], 320, rng)
+    seeds = np.zeros(nuclei.shape, np.int32)
+    found = pulseseg.measure(pulseseg.objects(nuclei))
+    seeds[found["centroid-0"].astype(int), found["centroid-1"].astype(int)] = found["label"]
+
+    def grow(image):
+        return pulseseg.grow(image, seeds)
+
     cases = [
         ("pages", pages, pulseseg.foreground, "equal pixels", lambda a, b: np.mean(a == b)),
         ("nuclei", nuclei, pulseseg.foreground, "equal pixels", lambda a, b: np.mean(a == b)),
         ("nuclei", nuclei, pulseseg.objects, "object F1", object_f1),
+        ("pages", pages, pulseseg.ridges, "equal pixels", lambda a, b: np.mean(a == b)),
+        ("nuclei", nuclei, grow, "object F1", object_f1),
         ("photos", pictures, pulseseg.regions, "covering", covering),
     ]
     names = [f"{rows} × {'all' if columns < 0 else columns}" for rows, columns in CHUNK_SHAPES]
@@ -116,7 +125,7 @@ def in_memory(path):
     return (time.perf_counter() - start) / corner.size
 
 
-def zarr_to_zarr(data_folder, size=1.0, *, scratch=None):
+def zarr_to_zarr(data_folder, size=1.0, *, scratch=None, table=False):
     """The whole command, start-up and pyramid included, on this share of the full sizes."""
     print_header("shape", "peak memory, GB", "seconds", "ns a pixel", "in memory", "ratio")
     for image in (slide(data_folder, size * 2e9), volume(size * 2**30)):
@@ -125,6 +134,7 @@ def zarr_to_zarr(data_folder, size=1.0, *, scratch=None):
             image.to_zarr(source)
             whole = in_memory(source)
             command = ["-m", "pulseseg", "objects", source, "-o", output, "--chunked"]
+            command += ["--table", Path(folder, "objects.csv")] * table
             start = time.perf_counter()
             peak = subprocess.check_output(
                 [sys.executable, "-c", MEASURED, sys.executable, *command]
@@ -140,7 +150,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data_folder")
     parser.add_argument("--size", type=float, help="the share of 2 gigapixels and of 1024³")
+    parser.add_argument("--table", action="store_true", help="also measure the large results")
     arguments = parser.parse_args()
     run(arguments.data_folder)
     if arguments.size:
-        zarr_to_zarr(arguments.data_folder, arguments.size)
+        zarr_to_zarr(arguments.data_folder, arguments.size, table=arguments.table)

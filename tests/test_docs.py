@@ -84,6 +84,9 @@ def inputs(tmp_path_factory):
         "scan.jpg": data.page(),
         "photo.jpg": data.astronaut()[::4, ::4],
         "retina.jpg": data.retina()[::4, ::4],
+        "membranes.png": ndimage.gaussian_filter(
+            np.uint8(200) * (np.indices((96, 96)) % 16 > 1).all(0), 1
+        ),
         "slice.png": data.camera()[::8, ::8],
         "cells.png": field,
         "nuclei.tif": field,

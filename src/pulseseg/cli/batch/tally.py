@@ -18,7 +18,7 @@ def _frame_noun(outcome: Outcome) -> str:
 def title_of(job: Job, outcome: Outcome, result: FrameResult) -> str:
     number = result.frame + outcome.are_pages
     place = f", {_frame_noun(outcome)} {number}" * (outcome.frames > 1)
-    return f"{job.name}{place}" + f", {result.labels_name}" * bool(result.labels_name)
+    return f"{job.name}{place}" + f" ({result.labels_name})" * bool(result.labels_name)
 
 
 def facts_of(result: FrameResult) -> dict[str, float | str]:
@@ -73,7 +73,7 @@ class Tally:
             else:
                 is_page = outcome.are_pages
                 heading = f"{'Blank pages' if is_page else 'Empty frames'} of {job.name}"
-                heading += f", {result.labels_name}" * bool(result.labels_name)
+                heading += f" ({result.labels_name})" * bool(result.labels_name)
                 self._empty_frames.setdefault(heading, []).append(result.frame + is_page)
         elif result.doubts:
             self.doubtful += 1
