@@ -128,21 +128,42 @@ def real_images(data_folder):
 
 
 def beside_opencv(images):
-    print("\nTimes as fast as 30 steps of NumPy with OpenCV: in all (least; on one thread).")
-    sides = 256, 512, 1024, 4096
-    print_header("model", *(f"{side}²" for side in sides), "ns a pixel-step at 1024²: ours, peer")
+    print("\nTimes as fast as 30 steps of NumPy with OpenCV, over all the images.")
+    sides = 256, 1024, 4096
+    extras = "1024², slowest image", "1024², one thread", "ms at 1024²"
+    print_header("model", *(f"{side}²" for side in sides), *extras)
     for name, (call, peer, _) in CASES.items():
-        calls, cells = (call, partial(on_one_thread, call), peer), []
+        cells = []
         for side in sides:
-            used = images[:: 3 if side > 1024 else 1]
-            squares = (enlarged_by_mirroring(image, side) for image in used)
-            times = [race(*(partial(c, square) for c in calls), seconds=0.4) for square in squares]
-            both, one, slow = np.transpose(times) * 1e9 / (STEPS * side**2)
-            ratios = slow.sum() / both.sum(), min(slow / both), slow.sum() / one.sum()
-            cells.append("{:.1f} ({:.1f}; {:.1f})".format(*ratios))
+            calls = (call, peer, partial(on_one_thread, call))[: 3 if side == 1024 else 2]
+            squares = (
+                enlarged_by_mirroring(it, side) for it in images[: 1 if side > 1024 else None]
+            )
+            seconds = 0.4 * side / 1024
+            times = [
+                race(*(partial(c, square) for c in calls), seconds=seconds) for square in squares
+            ]
+            fast, slow, *serial = np.transpose(times)
+            cells.append(slow.sum() / fast.sum())
             if side == 1024:
-                costs = f"{both.mean():.2f}, {slow.mean():.2f}"
-        print_row(name, *cells, costs)
+                more = min(slow / fast), slow.sum() / np.sum(serial), 1e3 * fast.mean()
+        print_row(name, *(f"{cell:.1f}" for cell in (*cells, *more)))
+
+
+def own_neuron():
+    def cortical(state, N, S):
+        state.F = 0.9 * state.F + S + N
+        Y = state.theta < state.F
+        state.theta = 0.8 * state.theta + 20 * Y
+        return Y
+
+    image = enlarged_by_mirroring(data.camera(), 1024)
+    own = partial(ours, partial(models.run, cortical), image, start={"theta": 1})
+    models.icm(image)
+    mine, built_in = race(own, partial(ours, models.icm, image))
+    print(
+        f"\nICM written for `models.run` takes {mine / built_in:.2f} times the built-in one's time."
+    )
 
 
 def beside_library():
@@ -172,13 +193,14 @@ def other_inputs():
     }
     print_header("model", *list(images)[1:])
     for name, (call, _, _) in CASES.items():
-        times = race(*(partial(call, image) for image in images.values()))
+        times = race(*(partial(call, image) for image in images.values()), seconds=0.5)
         usual, *others = np.divide(times, [image.size for image in images.values()])
         print_row(name, *(f"{cost / usual:.1f}" for cost in others))
 
 
 def run(data_folder=None):
     beside_opencv(real_images(data_folder))
+    own_neuron()
     beside_library()
     other_inputs()
 

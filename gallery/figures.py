@@ -3,6 +3,13 @@
 import runpy
 
 for script in (
+    "fast_linking",
+    "nipcnn_results",
+    "nipcnn_stages",
+    "states",
+    "fusion",
+    "impulse_noise",
+    "signatures",
     "beta_study",
     "nif_study",
     "epsilon_study",
@@ -13,4 +20,4 @@ for script in (
     "comparison",
     "ridge_stages",
 ):
-    runpy.run_module(script)
+    runpy.run_module(script, run_name="__main__")
