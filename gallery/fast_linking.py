@@ -12,7 +12,7 @@ image = np.where(horse, np.linspace(120, 250, horse.shape[1]), 20).astype(np.uin
 steps = 8, 9, 10, 12, 15
 figure, panels = blank_sheet(2, len(steps) + 1, image.shape, area=3)
 for row, name in enumerate(("plain", "fast linking")):
-    pulses = models.pcnn(image, beta=0.05, fast_linking=bool(row))
+    pulses = models.pcnn(image, beta=0.12, fast_linking=bool(row))
     first, *others = panels[row * (len(steps) + 1) :][: len(steps) + 1]
     show(first, image, name)
     for ax, step in zip(others, steps, strict=True):

@@ -31,7 +31,7 @@ def classify(seed=0):
         known.append([features(patch) for patch in patches(image[:256, :256], 10, rng)])
         unknown.append([features(patch) for patch in patches(image[256:, 256:], 20, rng)])
     distances = np.linalg.norm(np.array(unknown)[:, :, None] - np.mean(known, axis=1), axis=-1)
-    return np.array(unknown), np.mean(distances.argmin(axis=-1).T == range(len(TEXTURES)))
+    return np.array(unknown), np.mean(range(len(TEXTURES)) == distances.argmin(axis=-1).T)
 
 
 if __name__ == "__main__":
