@@ -1,4 +1,4 @@
-"""Drive both widgets in the real viewer. It needs a screen, such as xvfb-run gives."""
+"""Drive the widgets in the real viewer. It needs a screen, such as xvfb-run gives."""
 
 import napari
 from PIL import Image
@@ -6,24 +6,16 @@ from qtpy.QtTest import QTest
 from saving import save_picture
 from skimage import data
 
-
-def press_run(widget):
-    widget.run.native.click()
-    while not widget.run.enabled:
-        QTest.qWait(50)
-    print(widget.status.value)
-
-
 viewer = napari.Viewer()
 viewer.window.resize(1280, 860)
-viewer.add_image(data.coins(), name="coins", scale=(0.5, 0.5))
+viewer.add_image(data.coins(), name="coins", scale=(0.5, 0.5), units=("mm", "mm"))
 
-_, network = viewer.window.add_plugin_dock_widget("pulseseg", "Watch a network", tabify=True)
-press_run(network)
-viewer.dims.set_point(0, 10)
-
-_, segment = viewer.window.add_plugin_dock_widget("pulseseg", "Segment", tabify=True)
-press_run(segment)
+for title in ("Watch a network", "Correct", "Segment"):
+    dock, widget = viewer.window.add_plugin_dock_widget("pulseseg", title, tabify=True)
+widget.run.native.click()
+while widget.is_busy:
+    QTest.qWait(50)
+print(widget.status.value)
 viewer.layers["coins objects"].contour = 2
 viewer.layers["coins objects"].opacity = 1
 

@@ -135,6 +135,11 @@ def test_a_round_field_is_found_by_itself(seed):
     assert not found[~field].any() and pixel_f(found, truth & field) > 0.87
 
 
+def test_flat_fill_does_not_lower_the_clutter_beside_it():
+    image = np.where(np.tri(256, k=-120, dtype=bool), -5, IMAGE)
+    assert pixel_f(ridges(image), TRUTH & (image > -5)) > 0.88
+
+
 def test_what_lies_outside_the_mask_changes_nothing():
     mask = np.tri(256, dtype=bool) | (np.arange(256) < 70)
     found = ridges(np.where(mask, IMAGE, np.nan), mask=mask)

@@ -7,6 +7,7 @@ import numpy as np
 
 from pulseseg._core.inputs import Scene, check_choice, check_number, scene_of
 from pulseseg._core.tiling import Tile
+from pulseseg._ops.fill import without_fill
 from pulseseg._ridges.clutter import clutter_of
 from pulseseg._ridges.gray import gray_of_scene
 from pulseseg._ridges.params import PARAMS, Params
@@ -100,7 +101,7 @@ def segment(
     check_choice("polarity", polarity, ("auto", *_SIGNS))
     sensitivity = check_number("sensitivity", sensitivity, least=0, most=1)
     scene = scene_of(image, mask=mask, spacing=spacing, channel_axis=channel_axis)
-    scene = within_round_field(scene)
+    scene = without_fill(within_round_field(scene))
     gray = gray_of_scene(scene)
     tried = _SIGNS if polarity == "auto" else [polarity]
     found = {name: _waves(scene, gray, _SIGNS[name], sensitivity, params) for name in tried}

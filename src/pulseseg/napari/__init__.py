@@ -1,1 +1,1 @@
-"""The napari plugin. napari.yaml names its widgets."""
+"""The napari plugin. napari.yaml names its widgets and its reader."""
