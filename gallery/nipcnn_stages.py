@@ -10,7 +10,7 @@ from pulseseg._foreground.nipcnn import nipcnn_foreground
 from pulseseg.models._nipcnn.waves import find_waves
 from pulseseg.viz._sheet import blank_sheet, show
 
-image = np.random.default_rng(0).normal(data.coins(), 20)
+image = np.random.default_rng(0).normal(data.coins(), 10)
 scene = scene_of(image)
 waves = find_waves(scene, noise=None, epsilon=None)
 figure, panels = blank_sheet(1, 4, image.shape)

@@ -40,6 +40,18 @@ def test_the_cases_of_figure_7(noise, ramp):
         assert covering(regions(image), labels) >= 0.96
 
 
+def test_hot_and_dead_pixels_change_little():
+    image, labels = shapes(90, 35, 0)
+    image = image.astype(float)
+    image[5, 5], image[100, 3] = 1e9, -3e38
+    assert pixel_f(foreground(image), labels) >= 0.97
+
+
+def test_waves_do_not_leak_into_noisy_coins():
+    noisy = np.random.default_rng(0).normal(data.coins(), 10)
+    assert np.sum(np.bincount(measure.label(foreground(noisy)).ravel())[1:] > 700) == 24
+
+
 def test_handwriting_in_uneven_light():
     ink = scenes.handwriting()
     assert pixel_f(foreground(scenes.scanned(ink) * np.linspace(0.45, 1, 480)), ink) > 0.88

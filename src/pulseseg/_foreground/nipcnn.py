@@ -20,7 +20,8 @@ _DEVIATIONS, _EPSILONS = 5, 1.5
 # Foreground rises above this fraction of the typical height, a quantile of all that stands out.
 _FOREGROUND, _TYPICAL = 0.4, 0.8
 _MOSTLY = 0.7  # of a wave's pixels
-_OUTLINE = 0.4  # of the height nearby
+# An outline lies at this fraction of the height nearby; halfway, if our smoothing set its width.
+_OUTLINE, _SMOOTHED_OUTLINE = 0.4, 0.5
 _ROUNDS = 4
 _LEAST_AREA = 49  # a wave smaller than its own window says little about the background
 _RIM = 0, 4, 4  # pixels: no wave comes nearer to a mask's edge
@@ -93,9 +94,9 @@ def nipcnn_foreground(
     for _ in range(_ROUNDS):
         clear = abs(heights[sign * heights > floor])
         typical = float(np.quantile(clear, _TYPICAL)) if clear.size else 0.0
-        least = 4 ** (0.5 - sensitivity) * max(floor, _FOREGROUND * typical)
+        least = 4 ** (0.5 - sensitivity) * max(2 * floor, _FOREGROUND * typical)
         # Only waves well short of that join, or the surface would climb into the objects.
-        level = max(min(floor, least), least / 2)
+        level = least / 2
         joining = (
             ~_mostly(waves, sign * heights > level)
             & ~background
@@ -109,7 +110,8 @@ def nipcnn_foreground(
 
     heights *= sign
     nearby = dilate(heights, waves.edge_reach.tolist())
-    mask = (heights > level) & (heights > _OUTLINE * nearby)
+    outline = _OUTLINE + waves.smoothing * (_SMOOTHED_OUTLINE - _OUTLINE)
+    mask = (heights > level) & (heights > outline * nearby)
     mask |= (_mostly(waves, heights > level) & (numbers > 0))[waves.labels]
     mask &= ~(background & (numbers > 0))[waves.labels]
     # A part must reach the full height somewhere.

@@ -11,7 +11,7 @@ from pulseseg._core.inputs import Scene
 from pulseseg._ops.filters import erode
 from pulseseg._ops.label import label
 from pulseseg._ops.watershed import watershed
-from pulseseg.models._nipcnn.waves import find_waves
+from pulseseg.models._nipcnn.waves import find_waves, local_range
 
 # By default a region has this fraction of the pixels, and no fewer than so many.
 _LEAST_FRACTION, _LEAST_PIXELS = 0.002, 16
@@ -41,7 +41,8 @@ def nipcnn_regions(
     left = ((markers == 0) & waves.inside).astype(np.float32)
     patches = _large(label(erode(left, waves.edge_reach.tolist()) > 0), min_size)
     markers = np.where(patches > 0, patches + waves.areas.size, markers)
-    basins = watershed(np.where(waves.inside, waves.steepness, np.float32(np.nan)), markers)
+    steepness = local_range(waves.image, waves.inside, np.ones(3))
+    basins = watershed(np.where(waves.inside, steepness, np.float32(np.nan)), markers)
     # A part of the mask with no marker is a region too.
     labels = label((basins + 1) * waves.inside)
     return scene.tiling.adopt(labels), {**waves.estimates, "min_size": min_size}

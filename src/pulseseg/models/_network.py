@@ -91,11 +91,12 @@ def simulate(
     record: Record,
     record_at: Pixels,
     fast: bool = False,
+    silent: int = 0,
 ) -> Pulses:
     """Run `neuron(state, N, *stimuli, **constants)` from a checked starting state.
 
     With `fast`, the neuron is one for `fast_linking`, which finishes a step's variables in the
-    next.
+    next. If `silent` steps are known to pass without a pulse, `start` is the state after them.
     """
     steps, engine = check_steps(steps), fast_linking if fast else synchronous
     stimulus, layout = stimuli[0], stimuli[0].layout
@@ -133,6 +134,8 @@ def simulate(
     frames = layout.sets(1 + steps + late)
     if "Y" in start:
         frames[0] = layout.pack(start["Y"] != 0) & stimulus.inside
-    network = synchronous.Network(inputs, stimulus.inside, link_tables(weights, layout), frames)
+    network = synchronous.Network(
+        inputs, stimulus.inside, link_tables(weights, layout), frames[silent:]
+    )
     engine.run(program, network, layout, len(carried) * LANES)
     return Pulses(model, parameters, stimulus, frames[1 : 1 + steps], recording, late)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from pulseseg.models._constants import check_names, gains, starting_state, time_constants
 from pulseseg.models._network import simulate, stimuli_for
-from pulseseg.models._pulses import Pulses
+from pulseseg.models._pulses import Pulses, check_steps
 from pulseseg.models._recording import Pixels, Record
 from pulseseg.models._stimulus import scene_in_memory
 from pulseseg.models._weights import (
@@ -48,6 +48,14 @@ def _fast_neuron(
     state._theta = g * state.theta + v_theta * state.Y
     # F (1 + beta (L + v_l N)) > theta, solved for this step's N.
     return (state._theta - state._F * (1 + beta * state._L)) / (state._F * (beta * v_l))
+
+
+def _silent_start(theta: float, decay: float, steps: int) -> tuple[int, np.float32]:
+    """The steps for which θ stays above any stimulus, and θ after them, as float32 rounds it."""
+    silent, threshold, factor = 0, np.float32(theta), np.float32(decay)
+    while silent < steps - 1 and threshold * factor > 1:
+        silent, threshold = silent + 1, threshold * factor
+    return silent, threshold
 
 
 def pcnn(
@@ -136,6 +144,10 @@ def pcnn(
         weights = given_weights(scene, kernel)
     first = {"theta": factors["v_theta"]} | starting_state(scene, start)
     check_names("start", first, ("F", "L", "U", "theta", "Y"))
+    f, _, g = decays = [np.exp(-1 / tau) for tau in times.values()]
+    silent = 0
+    if not (start or record or np.any(f) or np.ndim(g) or np.ndim(first["theta"])):
+        silent, first["theta"] = _silent_start(first["theta"], g, check_steps(steps))
     if fast_linking:
         if weights.min() < 0 or np.min(first.get("F", 0)) < 0:
             raise ValueError("fast linking needs a kernel with no negative weights, and F from 0")
@@ -145,7 +157,7 @@ def pcnn(
         "pcnn",
         factors | times | wiring,
         _fast_neuron if fast_linking else _neuron,
-        factors | {"decays": [np.exp(-1 / tau) for tau in times.values()]},
+        factors | {"decays": decays},
         stimuli_for([scene], weights, in_range, fast=fast_linking),
         weights,
         start=first,
@@ -153,4 +165,5 @@ def pcnn(
         record=record,
         record_at=record_at,
         fast=bool(fast_linking),
+        silent=silent,
     )
