@@ -37,7 +37,7 @@ from pulseseg.models._engine.bitboard import (
 )
 from pulseseg.models._engine.padded_layout import PaddedLayout, aligned, unpacked
 from pulseseg.models._nipcnn.candidates import Batch, batch_for, find_factors, keep_alike
-from pulseseg.models._nipcnn.factors import HIGH_NCF, LOW_NCF, Neighbourhood, classify_sites
+from pulseseg.models._nipcnn.factors import LOW_NCF, Neighbourhood, classify_sites
 
 # A square's record, which fills a cache line: seven sets of its sites, and its corner.
 _UNFIRED, _COHERENT, _FLAT, _WAVE, _TOUCHED, _WOKEN, _JOINING, _CORNER, _COLUMNS = range(9)
@@ -240,15 +240,13 @@ def _field_of(
     used = squares.reshape(*shape, -1)[tuple(box)]
     used[..., _CORNER], used[..., _UNFIRED] = corners, sites
     stride, steps = layout.strides[1], (shape[1] * shape[2], shape[2])
-    possible, coherent, flat = classify_sites(layout, window, stimulus, rule.epsilons, rule.varies)
+    coherent, flat = classify_sites(layout, window, stimulus, rule.epsilons, rule.varies)
     if rule.varies:
         flat.fill(0)
-    _narrow(squares, stride, (inside & possible, coherent, flat))
+    _narrow(squares, stride, (inside, coherent, flat))
 
     least_link = float(window.weights[unpacked(window.touching)].min())
-    boosts = (1 + float(rule.gains[0]) * least_link / np.array([1, LOW_NCF / HIGH_NCF])) * (
-        1 - _ROUNDING
-    )
+    boosts = (1 + float(rule.gains[0]) * least_link / np.array([1, LOW_NCF])) * (1 - _ROUNDING)
     peaks = np.full(len(squares), np.inf, np.float32)
     lists = np.empty((2, len(squares) + 1), np.int64)
     return _Field(

@@ -18,6 +18,7 @@ from pulseseg._core.simd import (
     LANES,
     NARROW,
     bit_count,
+    filled,
     load,
     load_narrow,
     lowest_bit,
@@ -30,8 +31,6 @@ from pulseseg.models._engine.linking_sum import patterns, table_of
 from pulseseg.models._engine.padded_layout import PaddedLayout, aligned, unpacked
 
 SEED_NCF, LOW_NCF, HIGH_NCF = 0.5, 0.3, 0.6
-_SLACK = 1e-6  # more than float32's error in a wave's level
-_ALL_NARROW = 2**NARROW - 1
 _ROUNDING = 1e-4  # more than float32's error in a sum of distances
 
 
@@ -244,40 +243,17 @@ def _classify(
     first: int,
     last: int,
 ) -> None:
-    size = len(offsets)
     for word in range(first, last):
-        for lane in range(0, LANES, NARROW):
-            at, shift = word * LANES + lane, np.uint64(lane)
-            lowest = highest = own = load_narrow(stimulus, at)
-            epsilon = load_narrow(epsilons, at & varies)
-            for offset in offsets:
-                other = load_narrow(stimulus, at + offset)
-                lowest = where(lowest < other, lowest, other)
-                highest = where(highest > other, highest, other)
-            flat = highest - lowest <= epsilon
-            possible, coherent = flat, flat
-            if flat != _ALL_NARROW:
-                near = far = where(0, 0, 0)
-                loose, tight = epsilon + epsilon + _SLACK, epsilon - _SLACK
-                for offset in offsets:
-                    gap = abs(load_narrow(stimulus, at + offset) - own)
-                    near, far = (
-                        where(gap <= epsilon, near + 1, near),
-                        where(gap <= loose, far + 1, far),
-                    )
-                coherent, possible = near >= SEED_NCF * size, far >= math.floor(LOW_NCF * size) + 1
-                # The wave's level lies somewhere in the window's range.
-                almost = (highest - own <= tight) & (own - lowest <= tight) & ~flat
-                if almost:
-                    near, middle = where(0, 0, 0), (lowest + highest) * 0.5
-                    reach = tight - (highest - middle)
-                    for offset in offsets:
-                        gap = abs(load_narrow(stimulus, at + offset) - middle)
-                        near = where(gap <= reach, near + 1, near)
-                    flat |= almost & (near >= math.ceil(HIGH_NCF * size))
-            sets[0, word] |= possible << shift
-            sets[1, word] |= coherent << shift
-            sets[2, word] |= flat << shift
+        at = word * LANES
+        lowest = highest = own = load(stimulus, at)
+        count, epsilon = filled(0), load(epsilons, at & varies)
+        for offset in offsets:
+            other = load(stimulus, at + offset)
+            count = where(abs(other - own) <= epsilon, count + 1, count)
+            lowest = where(lowest < other, lowest, other)
+            highest = where(highest > other, highest, other)
+        sets[0, word] = count >= SEED_NCF * len(offsets)
+        sets[1, word] = highest - lowest <= epsilon
 
 
 def classify_sites(
@@ -287,12 +263,8 @@ def classify_sites(
     epsilons: np.ndarray,
     varies: int,
 ) -> np.ndarray:
-    """Three packed sets: the sites that can fire at all, that can be seeds, and that are flat.
-
-    A site can fire if over 30% of its window is within 2ε of it. It is flat if any level in its
-    window's range is within ε of it and gives an NCF of 0.6 or more.
-    """
-    sets = layout.sets(3)
+    """Two packed sets: the sites that may be seeds, and those whose window spans ε at most."""
+    sets = layout.sets(2)
     offsets = window.offsets[unpacked(window.neighbours)]
     run_all(
         lambda band: _classify(offsets, stimulus, epsilons, varies, sets, *band),
