@@ -1,5 +1,7 @@
 """The method "nipcnn" of `foreground` and `regions`."""
 
+from functools import partial
+
 import dask.array
 import numpy as np
 import pytest
@@ -7,21 +9,17 @@ import scenes
 from scipy import ndimage
 from skimage import data, filters, measure
 
+import pulseseg
 from pulseseg._core.inputs import scene_of
 from pulseseg._foreground.nipcnn import nipcnn_foreground
-from pulseseg._regions.nipcnn import nipcnn_regions
 from pulseseg.metrics import covering, pixel_f
 
-
-def through(method):
-    def task(image, mask=None, spacing=None, channel_axis=None, **options):
-        scene = scene_of(image, mask=mask, spacing=spacing, channel_axis=channel_axis)
-        return scene.as_given(method(scene, **options)[0])
-
-    return task
+regions = partial(pulseseg.regions, method="nipcnn")
 
 
-foreground, regions = through(nipcnn_foreground), through(nipcnn_regions)
+def foreground(image, mask=None, spacing=None, channel_axis=None, **options):
+    scene = scene_of(image, mask=mask, spacing=spacing, channel_axis=channel_axis)
+    return scene.as_given(nipcnn_foreground(scene, **options)[0])
 
 
 def shapes(contrast, noise, ramp, seed=0):

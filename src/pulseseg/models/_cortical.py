@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from pulseseg._core.inputs import Scene
 from pulseseg.models._constants import gains, starting_state
 from pulseseg.models._network import simulate, stimuli_for
 from pulseseg.models._pulses import Pulses
@@ -31,6 +32,23 @@ def _scm_neuron(state: Any, N: Any, S: Any, *, f: Any, g: Any, h: Any) -> Any:
     state.U = f * state.U + S * N + S
     state.theta = g * state.theta + h * state.Y
     return state.theta < state.U
+
+
+def _run(
+    model: str, scene: Scene, weights: Any, options: dict[str, Any], in_range: Any, **kept: Any
+) -> Pulses:
+    constants = gains(scene, 1, f=options["f"], g=options["g"]) | gains(scene, h=options["h"])
+    theta0 = gains(scene, theta0=options["theta0"])
+    return simulate(
+        model,
+        options | constants | theta0,
+        _icm_neuron if model == "icm" else _scm_neuron,
+        constants,
+        stimuli_for([scene], weights, in_range),
+        weights,
+        start={"theta": theta0["theta0"]} | starting_state(scene, options["start"]),
+        **kept,
+    )
 
 
 def icm(
@@ -81,20 +99,10 @@ def icm(
     array([[2, 3, 4]], dtype=uint8)
     """
     scene = scene_in_memory(image, mask, spacing)
-    constants = gains(scene, 1, f=f, g=g) | gains(scene, h=h)
-    first = gains(scene, theta0=theta0)
     weights = nearest_neighbours(scene) if kernel is None else given_weights(scene, kernel)
-    return simulate(
-        "icm",
-        {**constants, **first, "kernel": kernel, "start": start},
-        _icm_neuron,
-        constants,
-        stimuli_for([scene], weights, in_range),
-        weights,
-        start={"theta": first["theta0"]} | starting_state(scene, start),
-        steps=steps,
-        record=record,
-        record_at=record_at,
+    options = {"kernel": kernel, "start": start, "f": f, "g": g, "h": h, "theta0": theta0}
+    return _run(
+        "icm", scene, weights, options, in_range, steps=steps, record=record, record_at=record_at
     )
 
 
@@ -146,18 +154,8 @@ def scm(
     array([[1, 5, 0]], dtype=uint8)
     """
     scene = scene_in_memory(image, mask, spacing)
-    constants = gains(scene, 1, f=f, g=g) | gains(scene, h=h)
-    first = gains(scene, theta0=theta0)
     weights = bell(scene, _CORNER / _SIDE) if kernel is None else given_weights(scene, kernel)
-    return simulate(
-        "scm",
-        {**constants, **first, "kernel": kernel, "start": start},
-        _scm_neuron,
-        constants,
-        stimuli_for([scene], weights, in_range),
-        weights,
-        start={"theta": first["theta0"]} | starting_state(scene, start),
-        steps=steps,
-        record=record,
-        record_at=record_at,
+    options = {"kernel": kernel, "start": start, "f": f, "g": g, "h": h, "theta0": theta0}
+    return _run(
+        "scm", scene, weights, options, in_range, steps=steps, record=record, record_at=record_at
     )

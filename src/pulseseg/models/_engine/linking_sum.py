@@ -66,10 +66,10 @@ def _tables(packed_pieces: bytes, width: int, half: int) -> tuple[np.ndarray, np
     """The tables of the distinct pieces, and where each piece finds its own."""
     pieces = np.frombuffer(packed_pieces, np.float32).reshape(-1, width)
     distinct, which = np.unique(pieces, axis=0, return_inverse=True)
-    line, view = (NARROW, 2 * half) if half else (BYTE_LANES, _SHORT_VIEW)
-    taps = np.arange(view)[:, None] - np.arange(line)
+    lanes, view = (NARROW, 2 * half) if half else (BYTE_LANES, _SHORT_VIEW)
+    taps = np.arange(view)[:, None] - np.arange(lanes)
     effects = np.where((taps >= 0) & (taps < width), distinct[:, taps % width], 0)
-    tables = table_of(effects.reshape(-1, half or view, line))
+    tables = table_of(effects.reshape(-1, half or view, lanes))
     return tables, which.ravel() * (tables.size // len(distinct))
 
 
@@ -108,11 +108,11 @@ def _short_patterns(bits: int) -> tuple[int, ...]:
 
 
 @inline
-def _seen(linking: LinkTables, pulses: np.ndarray, word: int, piece: int, line: int) -> Any:
+def _seen(linking: LinkTables, pulses: np.ndarray, word: int, piece: int, lanes: int) -> Any:
     """A piece's tables, and the pulses that each half of the word sees, times a row's length."""
     pieces = linking.pieces
     byte, bit = word * (LANES // 8) + pieces[piece, 0], pieces[piece, 1] & 7
-    low, high = word_at(pulses, byte) * line >> bit, word_at(pulses, byte + 4) * line >> bit
+    low, high = word_at(pulses, byte) * lanes >> bit, word_at(pulses, byte + 4) * lanes >> bit
     return from_item(linking.tables, pieces[piece, 2]), low, high
 
 

@@ -1,8 +1,8 @@
 """An image padded and flattened, so that a neighbour is a fixed offset away.
 
-A site is an element of the flat array: a pixel, or part of a margin.
-Margins part the rows and planes, and guard both ends. A set of sites is an array of uint64 words,
-a bit a site, and the sites of a word fill one set of lanes.
+A site is an element of the flat array: a pixel, or part of a margin. Margins separate the rows
+and planes, and guard both ends. A set of sites is packed into uint64 words, one bit for each site,
+and the 64 sites of a word fill one vector.
 """
 
 import math

@@ -41,7 +41,7 @@ class Batch(NamedTuple):
     # By candidate.
     names: np.ndarray  # what the caller knows it by
     sites: np.ndarray
-    subtotals: np.ndarray  # a line, whose halves add up to the next two
+    subtotals: np.ndarray  # a narrow vector, whose halves add up to the next two
     links: np.ndarray  # N
     pulls: np.ndarray  # N times the way from its own level to the wave's mean level nearby
     # By candidate that is within ε of that level.
