@@ -14,6 +14,7 @@ from samples import cells
 from scipy import ndimage
 
 import pulseseg as library
+from pulseseg._catalog.tasks import TASKS
 
 PATTERN = r"_(?P<well>[A-P]\d\d)_s(?P<site>\d+)_(?P<channel>\w+)\.tif"
 SITES = {"A01_s1": 2, "A01_s2": 3, "B07_s1": 4}
@@ -195,3 +196,19 @@ def test_outlines_of_a_folder_and_of_existing_labels(pulseseg, plate):
     assert [len(each["features"]) for each in shapes] == [3, 4, 5]
     pulseseg("measure plate --labels out --outlines rois --outline-format roi")
     assert [len(roifile.roiread(f"rois/{n}.zip")) for n in (3, 4, 5)] == [3, 4, 5]
+
+
+@pytest.mark.parametrize("task", [name for name, task in TASKS.items() if task.takes_estimate])
+def test_one_images_estimate_serves_a_whole_plate(pulseseg, plate, task):
+    images = {n: np.array(Image.open(plate / f"{n}.png")) for n in (3, 4, 5)}
+    images[5] = ~images[5]
+    Image.fromarray(images[5]).save(plate / "5.png")
+    line = f"{task} plate -o out --format npy --image-table t.csv --skip-existing --estimate-from "
+    pulseseg(line + "plate/3.png")
+    assert column("estimated_polarity", kind=str) == ["bright"] * 3
+    estimate = library.estimate(images[3], task=task)
+    for n, image in images.items():
+        expected = getattr(library, task)(image, estimate=estimate)
+        np.testing.assert_array_equal(np.load(f"out/{n}.npy") > 0, expected > 0)
+    assert "3 kept" in pulseseg(line + "plate/3.png")[-1]
+    assert "other options" in " ".join(pulseseg(line + "plate/5.png", status=1))
