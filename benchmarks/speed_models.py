@@ -193,6 +193,7 @@ def other_inputs():
     }
     print_header("model", *list(images)[1:])
     for name, (call, _, _) in CASES.items():
+        call(images["3-D"])  # a volume has kernels of its own to compile
         times = race(*(partial(call, image) for image in images.values()), seconds=0.5)
         usual, *others = np.divide(times, [image.size for image in images.values()])
         print_row(name, *(f"{cost / usual:.1f}" for cost in others))
