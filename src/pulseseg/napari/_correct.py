@@ -73,7 +73,7 @@ class CorrectWidget(Panel):
     def _follow_target(self) -> None:
         """A result of ours says which image it was made from, and whether plane by plane."""
         record = self._target.value.metadata.get("pulseseg") if self._target.value else None
-        for layer in self._image.choices:
+        for layer in filter(None, self._image.choices):
             if record and layer.name == record["image"]:
                 self._image.value = layer
                 self._planes.value = layer.ndim > len(record["spacing"]) == 2

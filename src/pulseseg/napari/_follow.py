@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Labels
 from napari.qt.threading import create_worker
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import QThreadPool, QTimer
 
 from pulseseg.napari._stack import Frame, Stack, check_shape
 
@@ -51,7 +51,12 @@ class Follower:
 
     def _start(self) -> None:
         self._is_due, slots = False, {"returned": self._finish, "errored": self._finish}
-        create_worker(self._changes, self._layer.data, _connect=slots)
+        data = self._layer.data
+        self._worker = create_worker(self._changes, data, _connect=slots, _start_thread=False)
+        # The worker's own `start` would wait until the edit has been drawn.
+        pool = QThreadPool.globalInstance()
+        assert pool
+        pool.start(self._worker)
 
     def stop(self) -> None:
         self._is_stopped = True

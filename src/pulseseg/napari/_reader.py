@@ -116,7 +116,8 @@ def _layers(image: ImageFile) -> Iterator[FullLayerData]:
         for place, channel in enumerate(names if has_channels else [None]):
             pixels, mask = _stacked(image, frames, channel, in_colour, is_result)
             name = " ".join(filter(None, [stem, str(number + 1) * (len(groups) > 1), channel]))
-            settings = _placement(layout, len(frames)) | {"name": name, "visible": number == 0}
+            settings: dict[str, Any] = {"name": name, "visible": number == 0}
+            settings |= _placement(layout, len(frames))
             if is_result:
                 yield pixels, settings, "labels"
                 continue
