@@ -8,7 +8,7 @@ import numpy as np
 from pulseseg._core.inputs import Scene, check_choice, check_number, scene_of
 from pulseseg._core.tiling import Tile
 from pulseseg._ops.fill import without_fill
-from pulseseg._ridges.clutter import clutter_of
+from pulseseg._ridges.clutter import clutter_of, most_clutter
 from pulseseg._ridges.gray import gray_of_scene
 from pulseseg._ridges.params import PARAMS, Params
 from pulseseg._ridges.response import Level
@@ -72,15 +72,18 @@ def ridges(
 def _waves(scene: Scene, gray: Any, sign: int, sensitivity: float, params: Params) -> list[Waves]:
     """The thin ridges and the wide ones."""
     is_volume, is_masked = scene.tiling.shape[0] > 1, scene.mask is not None
-    found, clutter = [], np.zeros(1, np.float32)
-    for shrink, plainness in ((1, 1), (_SHRINK, params.wide_height)):
-        level = Level(scene.spacing, is_volume, is_masked, shrink, params)
-        heights = level.respond(scene, gray, sign)
-        # Shrinking averages texture away, which must not make faint shading look plain.
-        clutter = np.maximum(clutter, clutter_of(scene, level, heights))
-        unit = clutter * (plainness * _SENSITIVITY_SPAN ** (0.5 - sensitivity))
-        found.append(find_waves(scene, level, heights, unit))
-    return found
+    thin, wide = (Level(scene.spacing, is_volume, is_masked, by, params) for by in (1, _SHRINK))
+    severity = _SENSITIVITY_SPAN ** (0.5 - sensitivity)
+
+    heights = thin.respond(scene, gray, sign)
+    clutter = clutter_of(scene, thin, heights)
+    unit = np.minimum(clutter, most_clutter(scene, gray, sign, params))
+    thin_waves = find_waves(scene, thin, heights, severity * unit)
+
+    heights = wide.respond(scene, gray, sign)
+    # Shrinking averages texture away, which must not make faint shading look plain.
+    unit = params.wide_height * np.maximum(clutter, clutter_of(scene, wide, heights))
+    return [thin_waves, find_waves(scene, wide, heights, severity * unit)]
 
 
 def _union(tile: Tile, *masks: np.ndarray) -> np.ndarray:

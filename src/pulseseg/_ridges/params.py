@@ -15,6 +15,8 @@ class Params:
     slope: float = 0.3  # a ridge is level along its length, and the rim of a blob is not
     flank: float = 0.22  # a pixel far below the crest beside it is only blur
     clutter: float = 0.7  # the quantile of the heights nearby that stands for the ground
+    ground: float = 0.2  # even in a dense mesh, the pixels below this quantile are ground
+    ground_clutter: float = 0.9  # and the clutter is at most this many times their spread
     neighbourhood: float = 48.0  # the deviation of "nearby"
     capture: float = 1.55  # the height, in units of the clutter, that a wave can spread over
     fire: float = 2.3  # and the height at which one starts
