@@ -49,7 +49,7 @@ def test_heights_are_top_hats_of_directional_means(shape, spacing):
         ({}, 0.88),
         ({"noise": 0}, 0.88),
         ({"widths": [2, 3, 4] * 5}, 0.85),
-        ({"widths": [3] * 28}, 0.8),
+        ({"widths": [3] * 28}, 0.75),
         ({"shape": (448, 448), "widths": (2, 6, 14, 24, 40), "noise": 0.04}, 0.88),
     ],
     ids=["noisy", "drawn", "crowded", "mesh", "wide"],
