@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import nibabel
 import numpy as np
-from datasets import read
+from imageio.v3 import imread as read
 from scipy import ndimage
 from skimage import color, filters, segmentation
 from timing import print_header, print_row

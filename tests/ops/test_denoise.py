@@ -4,7 +4,6 @@ from scipy import ndimage
 
 from pulseseg._ops.denoise import (
     ball_footprint,
-    float_block,
     sigma_filter,
     sigma_filter_halo,
     sigma_mean,
@@ -12,6 +11,10 @@ from pulseseg._ops.denoise import (
 from pulseseg._ops.stencils import median3
 
 SHAPES = [(1, 1, 1), (1, 1, 9), (1, 8, 1), (1, 2, 2), (1, 13, 70), (5, 6, 37)]
+
+
+def float_block(block, mask=None):
+    return np.where(True if mask is None else mask, block, np.nan).astype(np.float32)
 
 
 def random_block(shape, masked=False):

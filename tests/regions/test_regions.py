@@ -1,4 +1,5 @@
 import pickle
+import time
 from itertools import pairwise
 
 import numpy as np
@@ -17,7 +18,7 @@ from pulseseg.metrics import covering
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 CAMERA = data.camera()[::2, ::2]
-# Past the size at which pixels are averaged into cells, and no multiple of a cell's side.
+# Past the size at which pixels are binned, and no multiple of a bin's side.
 LARGE = np.pad(data.camera(), ((0, 189), (0, 215)), mode="reflect")
 DISC = np.hypot(*(np.indices(LARGE.shape) - 352)) < 345
 
@@ -174,7 +175,7 @@ def test_a_box_as_the_mask_is_a_crop():
     )
 
 
-def test_a_gap_in_the_mask_thinner_than_a_cell_divides_regions():
+def test_a_gap_in_the_mask_thinner_than_a_bin_divides_regions():
     mask = np.ones(LARGE.shape, bool)
     mask[:, 301] = False
     assert np.array_equal(regions(np.ones(mask.shape), mask=mask), ndimage.label(mask)[0])
@@ -186,7 +187,7 @@ def test_a_window_shows_a_faint_step_beside_strong_ones():
     assert covering(regions(image, in_range=(-6, 10)), truth) >= 0.98
 
 
-def test_the_waves_are_what_copes_with_uneven_light():
+def test_the_neighbours_are_what_copes_with_uneven_light():
     image, truth = paper_scene("ramp, noise 15")
     assert covering(regions(image, linking=False), truth) < 0.7
 
@@ -208,7 +209,7 @@ def test_a_constant_image_is_one_region(shape, linking):
 
 
 @pytest.mark.parametrize("value", [0, 0.1, -1e9 / 7, np.float32(0.3), np.uint8(0)])
-def test_rounding_in_the_cells_means_is_no_contrast(value):
+def test_rounding_in_the_bins_means_is_no_contrast(value):
     image = np.full((1301, 1301), value)
     assert regions(image).max() == 1
     assert regions(image, mask=np.hypot(*(np.indices(image.shape) - 650)) < 650).max() == 1
@@ -217,6 +218,51 @@ def test_rounding_in_the_cells_means_is_no_contrast(value):
 def test_noise_and_smooth_light_are_one_region():
     assert regions(noisy(np.zeros((300, 300)), 5)).max() == 1
     assert regions(np.rint(np.mgrid[:300, :300][1] / 1.5)).max() == 1
+    assert regions(np.mgrid[:100, :100][1]).max() == 1
+
+
+@pytest.mark.parametrize("image", [CAMERA, LARGE, data.chelsea()[::2, ::2]], ids=np.shape)
+@pytest.mark.parametrize(
+    ("widths", "value"), [([(8, 8), (8, 8)], 0), ([(30, 30), (0, 0)], 0), ([(0, 5), (3, 0)], 255)]
+)
+def test_a_plain_border_is_a_region_and_changes_no_other(image, widths, value):
+    options = {"channel_axis": 2} if image.ndim == 3 else {}
+    padded = np.pad(image, widths + [(0, 0)] * (image.ndim - 2), constant_values=value)
+    inside, labels = np.pad(np.ones(image.shape[:2], bool), widths), regions(padded, **options)
+    assert np.array_equal(
+        label(labels[inside].reshape(image.shape[:2]), connectivity=1), regions(image, **options)
+    )
+    assert not np.isin(labels[~inside], labels[inside]).any()
+    assert is_well_labelled(labels)
+    assert [regions(padded, n_regions=n, **options).max() for n in (1, 9)] == [1, 9]
+
+
+def test_the_surround_of_a_round_field_is_as_if_masked():
+    labels = regions(np.where(DISC, LARGE + 300.0, 0))
+    assert covering(labels[DISC], regions(LARGE, mask=DISC)[DISC]) > 0.99
+    assert labels.min() == 1
+
+
+@pytest.mark.parametrize("method", ["waves", "walls", "oscillators"])
+@pytest.mark.parametrize("flaw", ["a pixel", "many pixels", "the whole range"])
+def test_the_extremes_of_float32(method, flaw):
+    image = CAMERA.astype(np.float32)
+    labels, kept = regions(image, method=method), np.ones(image.shape, bool)
+    if flaw == "the whole range":
+        image = ((image - 127.5) / 127.5 * 3e38).astype(np.float32)
+    else:
+        kept[5 : 6 if flaw == "a pixel" else 25, 5 : 6 if flaw == "a pixel" else 25] = False
+        image[~kept] = np.finfo(np.float32).min
+    assert covering(regions(image, method=method)[kept], labels[kept]) > 0.7
+
+
+@pytest.mark.parametrize("method", ["waves", "walls", "oscillators"])
+@pytest.mark.parametrize("shape", [(500_000, 1), (1, 500_000)])
+def test_a_long_line_does_not_run_away(shape, method):
+    regions(noisy(np.zeros((700, 700)), 1), method=method)  # compiles
+    start = time.process_time()
+    assert is_well_labelled(regions(noisy(np.zeros(shape), 1), method=method))
+    assert time.process_time() - start < 8  # a guard against quadratic work, not a benchmark
 
 
 def test_an_empty_mask_has_no_region():
@@ -244,6 +290,9 @@ def test_the_input_is_not_written_to(image):
         ({"in_range": (5, 5)}, "high end"),
         ({"n_regions": 3, "linking": False}, "linking"),
         ({"method": "oscillators", "detail": 0.8}, "detail"),
+        ({"method": "walls", "n_regions": 3}, "n_regions is an option of the method waves"),
+        ({"method": "walls", "polarity": "up"}, "polarity"),
+        ({"polarity": "dark"}, "polarity is an option of the method walls"),
     ],
 )
 def test_a_bad_option_is_named(options, message):

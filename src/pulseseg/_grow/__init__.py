@@ -113,10 +113,10 @@ class Prepared:
         means = binning.means(scene.image, scene.mask)
         normalise = normaliser_of(means)
         values = normalise(means)
-        self._whole = Grower(values, np.multiply(scene.spacing, binning.sides).tolist())
+        self.whole = Grower(values, np.multiply(scene.spacing, binning.sides).tolist())
         self._large = None
         if math.prod(binning.sides) > 1:
-            self._large = LargeGrower(scene, binning, normalise, values, self._whole)
+            self._large = LargeGrower(scene, binning, normalise, values, self.whole)
 
     def grow(
         self, seeds: Any, *, fill: bool = False, max_distance: float | None = None
@@ -132,7 +132,7 @@ class Prepared:
         if self._large:
             labels = self._large.grow(seeds, fill=fill, reach=reach)
         else:
-            labels = self._whole.grow(np.asarray(seeds), fill=fill, reach=reach)[0]
+            labels = self.whole.grow(np.asarray(seeds), fill=fill, reach=reach)[0]
             if not isinstance(seeds, np.ndarray):
                 tiles = tiling.cut()
                 parts = [labels[tile.core] for tile in tiles]

@@ -13,8 +13,9 @@ from pulseseg._grow.random_walker import random_walker
 
 # The random walker solves a system for each label, so it takes few labels on a coarse level.
 _MOST_LABELS, _WALKER_PIXELS, _LEAST_WON = 8, {2: 25_000, 3: 100_000}, 16
+_LEAST_STROKE = 4  # pixels there; a click is too small a sample of its label's colours
 _RACE_PIXELS, _RACE_PIXELS_A_LABEL = 100_000, {2: 800, 3: 8000}
-_RACE_GAINS = (0.3, 0.6, 0.0, 0.0)  # as `stops.KINDS`, but over the image's typical slope
+_RACE_GAINS = (1.0, 1.0, 0.0, 0.0, 5.0)  # as `stops.KINDS`, but over the image's typical slope
 
 
 def _down_to(pyramid: Sequence[Level], pixels: int) -> Sequence[Level]:
@@ -37,7 +38,9 @@ def fill_from(pyramid: Sequence[Level], places: np.ndarray, labels: np.ndarray) 
     count, ndim, won = int(labels.max()), pyramid[0].ndim, None
     if count <= _MOST_LABELS:
         levels = _down_to(pyramid, _WALKER_PIXELS[ndim])
-        won = random_walker(levels[-1], starts_on(levels[-1], places, labels, count))
+        starts = starts_on(levels[-1], places, labels, count)
+        if starts.areas[1:].min() >= _LEAST_STROKE:
+            won = random_walker(levels[-1], starts)
     # A label that has won next to nothing is too small for the walker's level.
     if won is None or np.bincount(won.ravel(), minlength=count + 1)[1:].min() < _LEAST_WON:
         levels = _down_to(pyramid, max(_RACE_PIXELS, count * _RACE_PIXELS_A_LABEL[ndim]))

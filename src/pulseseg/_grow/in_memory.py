@@ -28,7 +28,7 @@ class Grower:
 
     def __init__(self, values: np.ndarray, spacing: Sequence[float]) -> None:
         self._spacing = spacing
-        self._pyramid: list[Level] = build_pyramid(values, np.array(spacing, float))
+        self.pyramid: list[Level] = build_pyramid(values, np.array(spacing, float))
         outside = np.isnan(values[0])
         self._outside = outside if outside.any() else None
 
@@ -46,14 +46,14 @@ class Grower:
         numbered[*places] = numbers
 
         if fill:
-            labels = np.ascontiguousarray(fill_from(self._pyramid, places, numbers))
+            labels = np.ascontiguousarray(fill_from(self.pyramid, places, numbers))
         else:
             # Each click or stroke is a wave of its own, as one label may mark several things.
             parts = find_components(Tiling(seeds.shape), numbered - 1)
-            runs = run_waves(self._pyramid, places, parts.at(places) + 1)
+            runs = run_waves(self.pyramid, places, parts.at(places) + 1)
             stops, each = choose_stops(runs)
             of_waves = np.append(np.int32(0), parts.classes + 1)
-            labels = of_waves.take(paint_waves(self._pyramid, runs, stops))
+            labels = of_waves.take(paint_waves(self.pyramid, runs, stops))
             np.maximum.at(scores, of_waves, each)
         labels[*places] = numbers
         labels = tidied(self._masked(labels), places, fill=fill)

@@ -14,9 +14,9 @@ from pulseseg._core.jit import inline, lean_kernel
 from pulseseg._grow.pyramid import COLOUR, DETAIL, LOG_SLOPE, SLOPE, Level
 
 # The columns of a note. Sums over the wave's pixels come first, then those along its outline.
-WAVE, TIME, AREA, INNER_SLOPE, INNER_LOG_SLOPE, INNER_SQUARES = range(6)
-OUTLINE, FRAME, EDGE_SLOPE, EDGE_LOG_SLOPE, OUTER_SQUARES = range(6, 11)
-INNER_COLOUR, OUTER_COLOUR, PLACE, SQUARES, PRODUCTS, COLUMNS = range(11, 27, 3)
+WAVE, TIME, AREA, INNER_LOG_SLOPE, INNER_SQUARES = range(5)
+OUTLINE, FRAME, EDGE_SLOPE, EDGE_LOG_SLOPE, OUTER_SQUARES = range(5, 10)
+INNER_COLOUR, OUTER_COLOUR, PLACE, SQUARES, PRODUCTS, COLUMNS = range(10, 26, 3)
 # The columns of a wave's state.
 _MEAN, _AXIS = 0, 3
 _UNIT, _SEEDS, _DUE, _LAST_TIME, _TYPICAL, _STATE = range(6, 12)
@@ -26,7 +26,7 @@ _STALL = 1.5  # a wait of this many times a wave's age is noted too
 _LEAST_AREA = 9
 # The queue has 256 buckets for each doubling of time; within one, pixels fire as they came.
 _BUCKETS, _TIME_SHIFT, _ONE = 1 << 14, 15, 0x3F800000
-_SURROUND = 14  # pixels, to each side of a seed
+_SURROUND = 9  # pixels, to each side of a seed
 _FAINT = 2e-3  # of the range
 
 
@@ -64,6 +64,29 @@ def _survey(
 
 
 @inline
+def _colour(features: np.ndarray, pixel: int) -> tuple:
+    """Gray and two hues, which are 0 where the image has none."""
+    hue = features[pixel, COLOUR + 1] if features.shape[1] > COLOUR + 1 else np.float32(0)
+    other = features[pixel, COLOUR + 2] if features.shape[1] > COLOUR + 2 else np.float32(0)
+    return features[pixel, COLOUR], hue, other
+
+
+@inline
+def _three(state: np.ndarray, first: int) -> tuple:
+    return np.float32(state[first]), np.float32(state[first + 1]), np.float32(state[first + 2])
+
+
+@inline
+def _minus(a: tuple, b: tuple) -> tuple:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inline
+def _dot(a: tuple, b: tuple) -> np.float32:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inline
 def _arrival(
     times: np.ndarray,
     owners: np.ndarray,
@@ -72,20 +95,24 @@ def _arrival(
     source: int,
     pixel: int,
     axis: int,
-    slowness: float,
+    slowness: np.float32,
 ) -> float:
     """Solve the eikonal equation at a pixel from its wave's neighbours, for round fronts."""
-    a, b, c = weights[axis] ** 2, 0.0, -slowness * slowness
+    zero, now, wave = np.float32(0), times[source], owners[source]
+    a, b, c = weights[axis] * weights[axis], zero, -slowness * slowness
     for other in range(strides.size):
-        if other != axis:
-            earliest = np.inf
-            for near in (pixel - strides[other], pixel + strides[other]):
-                if owners[near] == owners[source]:
-                    earliest = min(earliest, times[near])
-            if earliest < np.inf:
-                lead, weight = earliest - times[source], weights[other] ** 2
-                a, b, c = a + weight, b + lead * weight, c + lead * lead * weight
-    return times[source] + max((b + np.sqrt(max(b * b - a * c, 0.0))) / a, 0.0)
+        before, after = np.uint64(pixel - strides[other]), np.uint64(pixel + strides[other])
+        known_before, known_after = owners[before] == wave, owners[after] == wave
+        lead = (
+            min(times[before] if known_before else now, times[after] if known_after else now) - now
+        )
+        weight = (
+            weights[other]
+            * weights[other]
+            * np.float32((other != axis) & (known_before | known_after))
+        )
+        a, b, c = a + weight, b + lead * weight, c + lead * lead * weight
+    return now + max((b + np.sqrt(max(b * b - a * c, zero))) / a, zero)
 
 
 @lean_kernel
@@ -105,14 +132,14 @@ def _march(
     """Run the waves whose seeds are in the first bucket. Return the counts of pixels and notes."""
     owners, claims, times, time_bits = pixels
     heads, tails, items, links = queue
-    colours, axes = features.shape[1] - COLOUR, strides.size
-    on_difference, on_step, on_fading, on_gap = gains
+    axes, zero = strides.size, np.float32(0)
+    on_difference, on_step, on_fading, on_gap, tolerance = gains
     queued, count, noted = tails[0] + 1, 0, 0
     for bucket in range(_BUCKETS):
         entry = heads[bucket]
         while entry:
-            pixel = np.int64(items[entry])
-            wave = claims[pixel]
+            pixel = np.int64(np.uint32(items[entry]))
+            wave = np.uint32(claims[pixel])
             total, state = sums[wave], states[wave]
             if owners[pixel] or total[AREA] >= budget + state[_SEEDS]:
                 entry = links[entry]
@@ -129,7 +156,6 @@ def _march(
 
             total[AREA] += 1
             total[TIME] = times[pixel]
-            total[INNER_SLOPE] += features[pixel, SLOPE]
             total[INNER_LOG_SLOPE] += features[pixel, LOG_SLOPE]
             row = np.uint32(pixel) // np.uint32(strides[axes - 2])
             x, y, z = float(pixel - row * strides[axes - 2]), float(row), 0.0
@@ -140,43 +166,41 @@ def _march(
                 total[PLACE + at] += one
                 total[SQUARES + at] += one * one
                 total[PRODUCTS + at] += one * other
-            for c in range(colours):
-                value = features[pixel, COLOUR + c]
-                total[INNER_COLOUR + c] += value
-                total[INNER_SQUARES] += value * value
-                if total[AREA] > state[_SEEDS]:
-                    state[_MEAN + c] += (value - state[_MEAN + c]) / total[AREA]
+            slope, log_slope = features[pixel, SLOPE], features[pixel, LOG_SLOPE]
+            own, rate = _colour(features, pixel), (total[AREA] > state[_SEEDS]) / total[AREA]
+            total[INNER_SQUARES] += _dot(own, own)
+            for c in range(3):
+                total[INNER_COLOUR + c] += own[c]
+                state[_MEAN + c] += (own[c] - state[_MEAN + c]) * rate
+            mean, way = _three(state, _MEAN), _three(state, _AXIS)
+            per_unit = np.float32(1 / state[_UNIT])
 
+            faces = slopes = log_slopes = squares = gray = hue = other_hue = zero
             for side in range(2 * axes):
                 axis = side >> 1
-                near, face = pixel + strides[axis] * (1 - 2 * (side & 1)), weights[axis]
+                near = np.int64(np.uint32(pixel + strides[axis] * (1 - 2 * (side & 1))))
+                face = weights[axis]
                 if np.isnan(features[near, SLOPE]):
                     total[FRAME] += face
                     continue
                 # A face toward the wave's own pixel was outline until now.
-                outer = pixel if owners[near] == wave else near
-                face = -face if owners[near] == wave else face
-                total[OUTLINE] += face
-                total[EDGE_SLOPE] += face * (features[pixel, SLOPE] + features[near, SLOPE]) / 2
-                total[EDGE_LOG_SLOPE] += (
-                    face * (features[pixel, LOG_SLOPE] + features[near, LOG_SLOPE]) / 2
-                )
-                for c in range(colours):
-                    total[OUTER_COLOUR + c] += face * features[outer, COLOUR + c]
-                    total[OUTER_SQUARES] += face * features[outer, COLOUR + c] ** 2
-                if owners[near]:
+                owner, theirs = owners[near], _colour(features, near)
+                outer, face = (own, -face) if owner == wave else (theirs, face)
+                faces, squares = faces + face, squares + face * _dot(outer, outer)
+                slopes += face * (slope + features[near, SLOPE])
+                log_slopes += face * (log_slope + features[near, LOG_SLOPE])
+                gray, hue = gray + face * outer[0], hue + face * outer[1]
+                other_hue += face * outer[2]
+                if owner:
                     continue
 
-                difference = step = fading = 0.0
-                for c in range(colours):
-                    value = features[near, COLOUR + c]
-                    difference += (state[_MEAN + c] - value) ** 2
-                    step += (features[pixel, COLOUR + c] - value) ** 2
-                    fading += (state[_MEAN + c] - value) * state[_AXIS + c]
-                resistance = on_difference * np.sqrt(difference) + on_fading * max(fading, 0.0)
-                resistance += on_step * np.sqrt(step) * weights[axis]
-                resistance += on_gap * max(-features[near, DETAIL] * state[_AXIS], 0.0)
-                slowness = 1 + (resistance / state[_UNIT]) ** 2
+                difference, step = _minus(mean, theirs), _minus(own, theirs)
+                resistance = on_difference * np.sqrt(_dot(difference, difference))
+                resistance += on_step * np.sqrt(_dot(step, step)) * face
+                resistance += on_fading * max(_dot(difference, way), zero)
+                resistance += on_gap * max(-features[near, DETAIL] * way[0], zero)
+                resistance = max(resistance * per_unit - tolerance, zero)
+                slowness = np.float32(1) + resistance * resistance
                 time = _arrival(times, owners, strides, weights, pixel, near, axis, slowness)
                 rival = claims[near]
                 spent = sums[rival, AREA] >= budget + states[rival, _SEEDS]
@@ -190,6 +214,12 @@ def _march(
                         heads[due] = queued
                     tails[due] = queued
                     queued += 1
+            total[OUTLINE] += faces
+            total[EDGE_SLOPE] += slopes / 2
+            total[EDGE_LOG_SLOPE] += log_slopes / 2
+            total[OUTER_SQUARES] += squares
+            for c, value in enumerate((gray, hue, other_hue)):
+                total[OUTER_COLOUR + c] += value
             entry = links[entry]
     return count, noted
 
@@ -234,8 +264,7 @@ def starts_on(
         states[:, _MEAN + c] = np.bincount(own, values, count + 1) / np.maximum(areas, 1)
     centres = np.column_stack([np.bincount(own, along[kept], count + 1) for along in binned])
     centres /= np.maximum(areas, 1)[:, None]
-    reach = _SURROUND * (1 if level.ndim == 2 else 0.6)
-    _survey(level.features, centres, reach / 4 / level.spacing, states)
+    _survey(level.features, centres, _SURROUND / 4 / level.spacing, states)
     if unit:
         states[:, _UNIT] = unit
     return Starts(pixels, own, centres, states)
@@ -273,8 +302,8 @@ def march(level: Level, starts: Starts, gains: tuple[float, ...], budget: int) -
     taken, noted = _march(
         level.features.reshape(size, -1),
         level.strides,
-        1 / level.spacing[-level.ndim :],
-        gains,
+        (1 / level.spacing[-level.ndim :]).astype(np.float32),
+        tuple(map(np.float32, gains)),
         budget,
         starts.states.copy(),
         sums,

@@ -98,7 +98,8 @@ def random_walker(level: Level, starts: Starts) -> np.ndarray:
     colours = level.features.reshape(math.prod(framed), -1)[:, COLOUR:]
     inside = np.flatnonzero(~np.isnan(colours[:, 0]))
     links, bins = _links(level), _colour_bins(colours[inside])
-    degrees = sum(w + np.roll(w, s) for w, s in zip(links, level.strides, strict=True))[inside]
+    backward = [np.roll(each, stride) for each, stride in zip(links, level.strides, strict=True)]
+    degrees = (links + backward).sum(axis=0)[inside]
     seeds = np.zeros((count, len(colours)), np.float32)
     seeds[starts.waves - 1, starts.pixels] = 1
     examples = seeds = seeds[:, inside]

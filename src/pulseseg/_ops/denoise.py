@@ -17,13 +17,6 @@ Footprint = tuple[tuple[int, ...], ...]  # the (plane, row, column) offsets of a
 _GROUP = 8  # neighbours summed in registers in one pass over a row
 
 
-def float_block(block: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
-    """The block as the kernels here take it."""
-    if mask is not None:
-        block = np.where(mask, block, np.float32(np.nan))
-    return np.ascontiguousarray(block, np.float32)
-
-
 @cache
 def ball_footprint(
     shape: tuple[int, ...], spacing: tuple[float, ...], neighbours: int = 48

@@ -60,19 +60,25 @@ def _fill_value(values: np.ndarray, inside: np.ndarray) -> np.ndarray | None:
     return None
 
 
-def _field(value: np.ndarray, tile: Tile, image: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+def _field(
+    value: np.ndarray, rim: int, tile: Tile, image: np.ndarray, mask: np.ndarray | None
+) -> np.ndarray:
     flat = (image.reshape(*image.shape[:3], -1) == value).all(axis=3)
     if flat.any():  # a lone pixel of that value has no blended rim
         wide = erode(flat.astype(np.float32, order="C"), (0, 1, 1))
-        flat |= dilate(wide, (0, 1 + _RIM, 1 + _RIM)) > 0
+        flat |= dilate(wide, (0, 1 + rim, 1 + rim)) > 0
     return (~flat if mask is None else mask & ~flat)[tile.inner]
 
 
-def without_fill(scene: Scene, lattice: tuple[np.ndarray, np.ndarray] | None = None) -> Scene:
+def without_fill(
+    scene: Scene, lattice: tuple[np.ndarray, np.ndarray] | None = None, rim: int = _RIM
+) -> Scene:
     """The scene with any flat fill masked out; if it has none, the same scene."""
     values, inside = lattice or lattice_of(scene)
     if not inside.any() or (value := _fill_value(values, inside)) is None:
         return scene
-    tiles = scene.tiling.cut((0, 2 + _RIM, 2 + _RIM))
-    mask = scene.tiling.paint(partial(_field, value), tiles, scene.image, scene.mask, dtype=bool)
+    tiles = scene.tiling.cut((0, 2 + rim, 2 + rim))
+    mask = scene.tiling.paint(
+        partial(_field, value, rim), tiles, scene.image, scene.mask, dtype=bool
+    )
     return replace(scene, mask=mask)

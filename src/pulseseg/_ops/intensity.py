@@ -10,8 +10,10 @@ import numpy as np
 from pulseseg._core.tiling import Tile, Tiling
 
 _SAMPLES = 8192
-# The share of pixels at either end that may be hot or dead without widening the range.
+# The fraction of pixels at either end that may be hot or dead without widening the range.
 _OUTLIERS = 0.001
+# Values past this, far from all others, are the float32 extremes that stand for "no data".
+_NO_DATA = 1e37
 # The root mean square of the smallest three quarters of a standard normal sample.
 _KEPT, _KEPT_RMS = 0.75, 0.6071
 
@@ -51,7 +53,7 @@ def _sample(
 
     shifts = [(down, right) for down in (0, 1) for right in (0, 1)]
     whole = tuple(map(slice, lattice(image, 1, 1).shape))
-    with np.errstate(invalid="ignore"):  # anything may lie outside the mask
+    with np.errstate(invalid="ignore", over="ignore"):  # anything may lie outside the mask
         a, b, c, d = (lattice(image, *shift)[whole].astype(np.float64) for shift in shifts)
         residuals = (a - b - c + d) / 2
     values = lattice(image)
@@ -69,6 +71,8 @@ def estimate_levels(tiling: Tiling, image: Any, mask: Any = None) -> Levels:
     with tiling.lightly():
         parts = tiling.gather(partial(_sample, stride), tiling.cut((0, 1, 1)), image, mask)
     values, residuals = (np.concatenate(part) for part in zip(*parts, strict=True))
+    if (ordinary := abs(values) < _NO_DATA).any() and abs(values[ordinary]).max() < _NO_DATA / 1e6:
+        values = values[ordinary]
     if values.size == 0:
         return Levels(0.0, 0.0, 0.0)
     values.sort()

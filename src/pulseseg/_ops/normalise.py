@@ -69,7 +69,8 @@ def normaliser_of(image: np.ndarray, in_range: tuple[float, float] | None = None
     # Means of equal floats differ in their last bits, which is no contrast.
     rounding = 1e-10 * abs(low) or 1e-30
     if high - low < rounding and inside.any():
-        values = image[channels][:, inside]
+        values = image[channels][:, inside].astype(np.float64)
+        values = values[abs(values) < max(1e30, 1e6 * abs(low))]  # all but "no data"
         low, high = float(values.min()), float(values.max())
     return Normaliser(low, max(high, low + rounding), channels)
 

@@ -1,6 +1,7 @@
-"""Average boxes of pixels into the cells of a coarser grid, and bring its labels back to pixels."""
+"""Average boxes of pixels into the bins of a coarser grid, and bring its labels back to pixels."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -56,15 +57,15 @@ def _stretch(
     """Fill the middle axis between the centres, cutting each line where the levels fit best."""
     last = centres.size - 1
     for outer in range(out.shape[0]):
-        cell = 0
+        place = 0
         for at in range(out.shape[1]):
-            cell += cell < last and at == centres[cell + 1]
+            place += place < last and at == centres[place + 1]
             for line in range(out.shape[2]):
-                out[outer, at, line] = labels[outer, cell, line]
-        for cell in range(last):
-            start, stop = centres[cell], centres[cell + 1]
+                out[outer, at, line] = labels[outer, place, line]
+        for place in range(last):
+            start, stop = centres[place], centres[place + 1]
             for line in range(out.shape[2]):
-                one, other = labels[outer, cell, line], labels[outer, cell + 1, line]
+                one, other = labels[outer, place, line], labels[outer, place + 1, line]
                 if one == other or other < 0:
                     continue
                 cut, gain, best = start, 0.0, 0.0
@@ -83,7 +84,7 @@ def _stretch(
 
 @dataclass(frozen=True)
 class Binning:
-    """A grid over a box of the image. Each range steps from one cell's first pixel to the next."""
+    """A grid over a box of the image. Each range steps from one bin's first pixel to the next."""
 
     tiling: Tiling
     starts: tuple[range, ...]
@@ -100,13 +101,13 @@ class Binning:
         return self.tiling.cut([side if side > 1 else 0 for side in self.sides])
 
     def _means(self, tile: Tile, image: np.ndarray, mask: np.ndarray | None) -> tuple:
-        cells, pixels = [], []
+        bins, pixels = [], []
         for starts, core, outer in zip(self.starts, tile.core, tile.outer, strict=True):
-            first, last = np.searchsorted(starts, [core.start, core.stop])
+            first, last = bisect_left(starts, core.start), bisect_left(starts, core.stop)
             own = starts[first:last]
             if not own:
                 return (slice(0),) * 3, 0.0
-            cells.append(slice(first, last))
+            bins.append(slice(first, last))
             pixels.append(slice(own[0] - outer.start, min(own.stop, starts.stop) - outer.start))
         image = np.ascontiguousarray(channels_first(image[tuple(pixels)]))
         if mask is None:
@@ -117,13 +118,18 @@ class Binning:
             mask = mask[tuple(pixels)]
             image, counts = np.where(mask, image, 0), _summed(mask, self.sides)
         with np.errstate(invalid="ignore"):
-            return tuple(cells), np.divide(_summed(image, self.sides), counts, dtype=np.float64)
+            return tuple(bins), np.divide(_summed(image, self.sides), counts, dtype=np.float64)
 
     def means(self, image: Any, mask: Any) -> np.ndarray:
-        """Each cell's mean as (channel, plane, row, column); NaN if it is all outside the mask."""
+        """Each bin's mean as (channel, plane, row, column); NaN if it is all outside the mask."""
+        if math.prod(self.sides) == 1:
+            box = tuple(slice(starts.start, starts.stop) for starts in self.starts)
+            pixels = np.ascontiguousarray(channels_first(np.asarray(image[box])))
+            pixels = pixels.astype(np.result_type(pixels, np.float32), copy=False)
+            return pixels if mask is None else np.where(np.asarray(mask[box]), pixels, np.nan)
         means = np.empty((math.prod(image.shape[3:]), *self.shape))
-        for cells, part in self.tiling.gather(self._means, self._tiles(), image, mask):
-            means[:, *cells] = part
+        for bins, part in self.tiling.gather(self._means, self._tiles(), image, mask):
+            means[:, *bins] = part
         return means
 
     def _enlarged(
@@ -165,9 +171,9 @@ class Binning:
         scaled: Callable[[np.ndarray], np.ndarray],
         stiffness: float,
     ) -> Any:
-        """For each pixel, `classes[label]` of a cell beside it; -1 outside the mask.
+        """For each pixel, `classes[label]` of a bin beside it; -1 outside the mask.
 
-        A cell's middle pixel keeps its label. One axis after another, the line between two
+        A bin's middle pixel keeps its label. One axis after another, the line between two
         labelled pixels is cut once, where the pixels best fit the labels' `levels`.
         `scaled` makes a float32 copy of a (channel, ...) block in the levels' units, and
         `stiffness` draws the cut to the middle. So what was connected or touching stays so, and

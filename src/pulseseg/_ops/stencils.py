@@ -4,6 +4,7 @@ Blocks are (plane, row, column) of float32, with NaN outside the mask.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,13 +16,29 @@ def face_reach(shape: tuple[int, ...]) -> list[int]:
     return [int(shape[0] > 1), 1, 1]
 
 
+@lru_cache(64)
+def _layout(shape: tuple[int, ...], reach: tuple[int, ...]) -> tuple:
+    outer = np.add(shape, np.multiply(reach, 2))
+    strides = np.array([outer[1] * outer[2], outer[2], 1])
+    planes, rows = (np.arange(shape[axis]) * strides[axis] for axis in range(2))
+    inner = tuple(slice(r, r + length) for r, length in zip(reach, shape, strict=True))
+    rims = [
+        (*[slice(None)] * axis, side)
+        for axis, r in enumerate(reach)
+        if r
+        for side in (slice(r), slice(-r, None))
+    ]
+    return outer, inner, rims, np.add.outer(planes + strides @ reach, rows).ravel(), strides
+
+
 def framed(block: np.ndarray, reach: Sequence[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The block inside a border of NaN, flat; where each row starts; and each axis's stride."""
-    frame = np.full(np.add(block.shape, np.multiply(reach, 2)), np.nan, np.float32)
-    frame[tuple(slice(r, r + length) for r, length in zip(reach, block.shape, strict=True))] = block
-    strides = np.array(frame.strides) // frame.itemsize
-    planes, rows = (np.arange(block.shape[axis]) * strides[axis] for axis in range(2))
-    return frame.ravel(), np.add.outer(planes + strides @ reach, rows).ravel(), strides
+    outer, inner, rims, starts, strides = _layout(block.shape, tuple(reach))
+    frame = np.empty(outer, np.float32)
+    frame[inner] = block
+    for rim in rims:
+        frame[rim] = np.nan
+    return frame.ravel(), starts, strides
 
 
 @inline

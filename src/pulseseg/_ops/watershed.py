@@ -38,19 +38,19 @@ def _follow(
             least[x], chosen[x] = np.inf, 0
         for step in range(len(steps)):
             other, move, limit = start + steps[step, 0], np.int32(steps[step, 1]), limits[step]
-            own, theirs, unguided = elevation[start:], elevation[other:], len(guide) == 0
+            height, heights = elevation[start:], elevation[other:]
             for x in range(columns):
-                lower = (theirs[x] < own[x]) | ((theirs[x] == own[x]) & (move < 0))
-                cost = theirs[x] if unguided else np.float32(0)
-                costs[x] = cost if lower else np.float32(np.inf)
+                lower = (heights[x] < height[x]) | ((heights[x] == height[x]) & (move < 0))
+                costs[x] = np.float32(0) if lower else np.float32(np.inf)
             for channel in range(len(guide)):
                 own, theirs = guide[channel, start:], guide[channel, other:]
                 for x in range(columns):
                     costs[x] += abs(own[x] - theirs[x])
             for x in range(columns):
-                better = (costs[x] < least[x]) & (costs[x] <= limit)
+                cost = costs[x] + heights[x]
+                better = (cost < least[x]) & (costs[x] <= limit)
                 chosen[x] = move if better else chosen[x]
-                least[x] = costs[x] if better else least[x]
+                least[x] = cost if better else least[x]
 
 
 def _descent(
@@ -106,8 +106,8 @@ def catchment_basins(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's basin, from 0, or -1 outside the mask; and each one's minimum as a flat index.
 
-    A pixel follows its lowest neighbour. With the channels of a `guide` it follows the lower
-    neighbour that is most like it there, if their difference is within the axis's limit.
+    A pixel follows its lowest neighbour. Among the lower ones, its differences from each in the
+    channels of a `guide` count as height too, and must add up to no more than the axis's limit.
     """
     return _drained(_descent(elevation, guide, limits), elevation == elevation)
 

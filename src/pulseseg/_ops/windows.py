@@ -1,6 +1,5 @@
 """Tiles for methods that see only a window of the image, and so depend on where tiles begin."""
 
-import math
 from collections.abc import Sequence
 
 from pulseseg._core.tiling import Tile, Tiling

@@ -1,10 +1,12 @@
 """Divide an image into connected regions."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from inspect import signature
 from typing import Any
 
 from pulseseg._core.inputs import check_choice, check_number, check_range, scene_of
+from pulseseg._regions.borders import apart_from_fill
 from pulseseg._regions.gray_classes import oscillator_regions
 from pulseseg._regions.hierarchical import merged_regions
 from pulseseg._regions.nipcnn import nipcnn_regions
@@ -122,5 +124,7 @@ def segment(image: Any, **given: Any) -> tuple[Any, dict[str, Any]]:
                 f"{name} is an option of the method {' or '.join(users)}, not of {method}"
             )
     scene = scene_of(image, **layout)
+    if method in ("waves", "walls"):
+        divide = partial(apart_from_fill, divide)
     labels, estimates = divide(scene, **options)
     return scene.as_given(labels), estimates

@@ -12,23 +12,23 @@ from pulseseg._ops.absorb import absorb_small
 from pulseseg._ops.denoise import (
     Footprint,
     ball_footprint,
-    float_block,
     sigma_filter,
     sigma_filter_halo,
 )
 from pulseseg._ops.intensity import estimate_levels
 from pulseseg._ops.label import Components, find_components
+from pulseseg._ops.normalise import Normaliser
 from pulseseg.models._oscillators.multiscale import TOP_BIN, gather_levels, to_bins
 
-# Epsilon is so many noise deviations, and on a clean image at least a share of the range.
+# Epsilon is so many noise deviations, and on a clean image at least a fraction of the range.
 _DEVIATIONS, _LEAST_EPSILON = 1.5, 1 / 32
 _FAR_OUT = 6  # epsilons
 _ROUNDS, _SNAPS = 3, 2
 _THIN = 3  # pixels across
 _NEIGHBOURING = 4  # radii between two levels
-_SHARES = 10
-# A faint region needs this share of the image, and the most distinct one this many pixels.
-_SMALLEST_SHARE, _FEWEST_PIXELS = 1 / 1000, 12
+_POOLS = 10
+# A faint region needs this fraction of the image, and the most distinct one this many pixels.
+_SMALLEST_FRACTION, _FEWEST_PIXELS = 1 / 1000, 12
 
 
 def _spread(extreme: np.ufunc, bins: np.ndarray, axes: list[int]) -> np.ndarray:
@@ -50,8 +50,8 @@ def _snapped(bins: np.ndarray, mask: np.ndarray | None, axes: list[int]) -> np.n
     return darkest + (brightest - darkest) * (brightest - bins < bins - darkest)
 
 
-def _coherent_bins(
-    in_range: tuple[float, float],
+def _denoised_bins(
+    normalise: Normaliser,
     epsilon: float,
     ball: Footprint,
     axes: list[int],
@@ -59,11 +59,8 @@ def _coherent_bins(
     gray: np.ndarray,
     mask: np.ndarray | None,
 ) -> np.ndarray:
-    low, high = in_range
-    with np.errstate(invalid="ignore", over="ignore"):  # anything may lie outside the mask
-        shares = np.subtract(gray, low, dtype=np.result_type(gray, np.float32)) / (high - low)
-        shares, epsilon = float_block(shares.clip(-1, 2), mask), epsilon / (high - low)
-    bins = to_bins(sigma_filter(shares, epsilon, ball, _ROUNDS, _FAR_OUT * epsilon), (0, 1))
+    values, epsilon = normalise.block(gray, mask)[0].clip(-1, 2), epsilon / normalise.span
+    bins = to_bins(sigma_filter(values, epsilon, ball, _ROUNDS, _FAR_OUT * epsilon), (0, 1))
     for _ in range(_SNAPS):
         bins = _snapped(bins, mask, axes)
     return bins[tile.inner]
@@ -80,9 +77,9 @@ def _pooled(
     ends, lengths = components.graph.ends, components.graph.sums[:, 0]
     borders = np.bincount(components.classes[ends].ravel(), lengths.repeat(2), levels.size)
     thin = 2 * sizes < _THIN * borders
-    # In fine texture every class is thin, so a pool stays within one share of the pixels.
-    share = (np.cumsum(sizes) - sizes / 2) * _SHARES // sizes.sum()
-    near = (np.diff(levels) < _NEIGHBOURING * radius) & (np.diff(share) == 0)
+    # In fine texture every class is thin, so a pool stays within one tenth of the pixels.
+    tenth = (np.cumsum(sizes) - sizes / 2) * _POOLS // sizes.sum()
+    near = (np.diff(levels) < _NEIGHBOURING * radius) & (np.diff(tenth) == 0)
     starts = np.zeros(levels.size, np.int32)
     starts[1:] = ~(thin[:-1] & thin[1:] & near)
     pools = np.cumsum(starts, dtype=np.int32)
@@ -95,7 +92,7 @@ def _least_sizes(pixels: int, levels: np.ndarray, radius: float) -> np.ndarray:
     gaps = np.diff(levels, prepend=-np.inf, append=np.inf)
     # Multi-scaling leaves the classes of a smooth histogram about two radii apart.
     nearness = np.minimum(2 * radius / np.minimum(gaps[:-1], gaps[1:]), 1)
-    return np.maximum(_SMALLEST_SHARE * pixels * nearness**2, _FEWEST_PIXELS)
+    return np.maximum(_SMALLEST_FRACTION * pixels * nearness**2, _FEWEST_PIXELS)
 
 
 def oscillator_regions(
@@ -108,7 +105,7 @@ def oscillator_regions(
 ) -> tuple[Any, dict[str, float | str]]:
     """The (plane, row, column) labels, and the values used. Epsilon is also the radius."""
     tiling, mask = scene.tiling, scene.mask
-    gray = scene.image if scene.image.ndim == 3 else scene.image.mean(axis=3)
+    gray = scene.image if scene.image.ndim == 3 else scene.image.mean(axis=3, dtype=np.float64)
     levels = estimate_levels(tiling, gray, mask)
     low, high = map(float, in_range or (levels.low, levels.high))
     if low == high:  # nearly constant: whatever differs goes to an end bin
@@ -122,7 +119,7 @@ def oscillator_regions(
     axes = [axis for axis in range(3) if tiling.shape[axis] > 1 and scene.spacing[axis] < 2]
     reaches = sigma_filter_halo(ball, _ROUNDS)
     halo = [reach + _SNAPS * (axis in axes) for axis, reach in enumerate(reaches)]
-    denoise = partial(_coherent_bins, (low, high), epsilon, ball, axes)
+    denoise = partial(_denoised_bins, Normaliser(low, high, [0]), epsilon, ball, axes)
     bins = tiling.paint(denoise, tiling.cut(halo), gray, mask, dtype=np.uint8)
     radius = epsilon / (high - low)
     histogram = gather_levels(tiling, bins, mask, radius=radius)

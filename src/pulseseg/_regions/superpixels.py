@@ -1,6 +1,6 @@
-"""Fire the waves on a grid of cells, and measure what decides how they couple.
+"""Cut an image into superpixels, and measure what decides how they merge.
 
-Gray levels are shares of the image's range. docs/regions.md gives the reason for each measure.
+Levels are fractions of the image's range. docs/regions.md gives the reason for each measure.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,64 +12,78 @@ import numpy as np
 
 from pulseseg._core.threads import run_all
 from pulseseg._ops.denoise import Footprint, ball_footprint, sigma_filter, sigma_mean
+from pulseseg._ops.normalise import gray_and_hues
 from pulseseg._ops.rag import RegionGraph, region_graph
 from pulseseg._ops.stencils import face_reach, gradient, median3
 from pulseseg._ops.sums import label_histograms, label_sums
 from pulseseg._ops.union_find import connected_components
 from pulseseg._ops.watershed import catchment_basins
-from pulseseg._regions.merge import SIGNATURE_STEPS, TEXTURE_STEPS, Waves
+from pulseseg._regions.merge_cost import LEVEL_STEPS, TEXTURE_STEPS, Regions
 
-_NEIGHBOURS, _ROUNDS = 20, 2  # of coherent feeding
-_BLURS = 2  # of the elevation, over the nearest neighbours; this makes a wave about 50 cells
-_FAR_OUT = 13  # epsilons: a step that no noise makes, and no wave crosses
-_FEWEST_CELLS = 20  # in the average wave
+_NEIGHBOURS, _ROUNDS = 20, 3  # of the sigma filter
+_BLURS = 2  # of the slope, over the nearest neighbours
+_FAR_OUT = 13  # epsilons: a step that no noise makes, and no superpixel crosses
+_FEWEST_PIXELS = 12  # in the average superpixel
+# Shallow dimples in the slope put superpixels on a lattice where only noise would place them.
+_DIMPLE_DEPTH, _DIMPLE_WIDTH = 0.012, {2: 9, 3: 4}
+_LIKENESS = 0.3  # what a difference in level counts, beside one in slope, in the watershed
 _SHADE = 0.3  # gray levels count by their square root above this, and in proportion below
 # Hues count for more than gray, and fill less of the range.
 _HUE_WEIGHT, _HUE_SPAN = 2.0, 0.6
-# About one level of 256. Differences below it are not seen.
-_FAINT = 0.004
+# Less than this is not seen, and could be rounding: one level of 256 is 0.004.
+_FAINT_TEXTURE, _FAINT_SLOPE, _FAINT_DIRECTION, _FAINT_CONTRAST = 0.008, 0.015, 0.05, 0.004
+# A ramp explains a step of its slope times so many pixels. Slopes below _FLAT are all alike.
+_RAMP, _FLAT = 8, 1e-3
 _TEXTURE_SPAN = 4.5  # natural logarithms above the faintest
 # What a border has by chance; these keep one measure from bringing the product of all to zero.
-_LEAST_SALIENCE, _LEAST_ROUGHNESS = 0.15, 0.1
+_LEAST_SALIENCE, _LEAST_ROUGHNESS = 0.05, 0.05
 
 
-def _gray_and_hues(shares: np.ndarray) -> list[np.ndarray]:
-    """The channels' mean, then their Helmert contrasts, on a scale that opens up the shade."""
-    seen = [channel / np.sqrt(abs(channel) + _SHADE) for channel in shares]
-    total, hues = seen[0], []
-    for n, channel in enumerate(seen[1:], 1):
-        hues.append((total - n * channel) * (_HUE_WEIGHT / (n * n + n) ** 0.5))
-        total = total + channel
-    return [total / len(seen), *hues]
-
-
-def _fed(epsilon: float, window: Footprint, channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A channel's coherent feeding, and the square of that feeding's slope."""
-    feeding = sigma_filter(channel, epsilon, window, _ROUNDS, _FAR_OUT * epsilon)
-    slopes = gradient(feeding)
-    return feeding, np.einsum("i...,i...->...", slopes, slopes)
+def _denoised(
+    epsilon: float, footprint: Footprint, channel: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A channel without its noise, and the square of its slope."""
+    smooth = sigma_filter(channel, epsilon, footprint, _ROUNDS, _FAR_OUT * epsilon)
+    slopes = gradient(smooth)
+    return smooth, np.einsum("i...,i...->...", slopes, slopes)
 
 
 def _texture(gray: np.ndarray) -> list[np.ndarray]:
-    """How far each cell stands from its median, and the three products of that median's slopes."""
+    """How far each pixel stands from its median, and the three products of that median's slopes."""
     median = median3(gray)
     down, right = gradient(median)[-2:]
-    return [np.log(1 + abs(gray - median) / _FAINT), right * right, down * down, down * right]
+    return [
+        np.log(1 + abs(gray - median) / _FAINT_TEXTURE),
+        right * right,
+        down * down,
+        down * right,
+    ]
 
 
-def _sides_of_a_cell(shape: tuple[int, ...], spacing: tuple[float, ...]) -> np.ndarray:
-    """At a volume of 1. The spacing along an axis of one cell means nothing."""
+def _sides_of_a_pixel(shape: tuple[int, ...], spacing: tuple[float, ...]) -> np.ndarray:
+    """At a volume of 1. The spacing along an axis of one pixel means nothing."""
     long = np.array(shape) > 1
     return np.where(
         long, spacing / np.prod(spacing, where=long) ** (1 / max(1, int(long.sum()))), 1
     )
 
 
+def _dimples(shape: tuple[int, ...], sides: np.ndarray) -> np.ndarray:
+    profiles = []
+    for length, side in zip(shape, sides, strict=True):
+        period = max(1, round(_DIMPLE_WIDTH[2 + (shape[0] > 1)] / side)) if length > 1 else 1
+        offsets = (2 * (np.arange(length) % period) + 1) / period - 1
+        profiles.append((_DIMPLE_DEPTH * offsets**2).astype(np.float32))
+    planes, rows, columns = np.ix_(*profiles)
+    return planes + rows + columns
+
+
 def oversegment(
-    guide: Sequence[np.ndarray], elevation: np.ndarray, limits: np.ndarray
+    guide: Sequence[np.ndarray], elevation: np.ndarray, dimples: Any, limits: np.ndarray
 ) -> tuple[np.ndarray, int]:
     """The guided watershed's basins and their number. A flat area of any shape is one basin."""
-    labels, minima = catchment_basins(elevation, guide, limits)
+    guide = [channel * np.float32(_LIKENESS) for channel in guide]
+    labels, minima = catchment_basins(elevation + dimples, guide, limits * _LIKENESS)
     if not (flat := elevation == 0).any():
         return labels, minima.size
     pairs = []
@@ -87,7 +101,7 @@ def _together(*calls: Callable[[], Any]) -> list[Any]:
 
 @dataclass(frozen=True)
 class _Neighbours:
-    """Carries measures between waves and their borders."""
+    """Carries measures between superpixels and their borders."""
 
     ones: np.ndarray
     others: np.ndarray
@@ -95,67 +109,82 @@ class _Neighbours:
     count: int
 
     def around(self, at_ones: Any, at_others: Any) -> np.ndarray:
-        """For each wave, the sum along its borders of the values given for its end of each."""
+        """For each superpixel, the sum along its borders of the values for its end of each."""
         sums = np.bincount(self.ones, self.lengths * at_ones, self.count)
         return sums + np.bincount(self.others, self.lengths * at_others, self.count)
 
     def widened(self, values: np.ndarray) -> np.ndarray:
-        """One part of each wave's own value, and two of its neighbours'."""
+        """One part of each superpixel's own value, and two of its neighbours'."""
         theirs = self.around(values[self.others], values[self.ones])
         return (values + 2 * theirs / np.maximum(self.around(1, 1), 1e-9)) / 3
 
     def across(self, *traits: np.ndarray) -> np.ndarray:
-        """For each border, the distance between its waves."""
+        """For each border, the distance between its superpixels."""
         return np.sqrt(sum((trait[self.ones] - trait[self.others]) ** 2 for trait in traits))
 
 
 def find_superpixels(
-    shares: np.ndarray, epsilon: float, spacing: tuple[float, ...], field: float
-) -> tuple[np.ndarray, Waves]:
-    """Each cell's wave, and the waves' traits, for float32 (channel, plane, row, column)."""
-    shape = shares.shape[1:]
-    gray, *hues = channels = _gray_and_hues(shares)
-    sides = _sides_of_a_cell(shape, spacing)
-    window = ball_footprint(shape, spacing, _NEIGHBOURS)
-    # The feeding keeps the plain gray scale, on which a blurred edge is steepest at its middle.
-    feed = [partial(_fed, epsilon, window, channel) for channel in (shares.mean(axis=0), *hues)]
-    *fed, textures = _together(*feed, partial(_texture, gray))
-    feeding, squares = zip(*fed, strict=True)
+    values: np.ndarray, epsilon: float, spacing: tuple[float, ...], field: float
+) -> tuple[np.ndarray, Regions]:
+    """Each pixel's superpixel, and their measures, for float32 (channel, plane, row, column)."""
+    shape = values.shape[1:]
+    gray, *hues = channels = gray_and_hues(values / np.sqrt(abs(values) + _SHADE), _HUE_WEIGHT)
+    sides = _sides_of_a_pixel(shape, spacing)
+    footprint = ball_footprint(shape, spacing, _NEIGHBOURS)
+    # Denoising keeps the plain gray scale, on which a blurred edge is steepest at its middle.
+    calls = [
+        partial(_denoised, epsilon, footprint, channel) for channel in (values.mean(axis=0), *hues)
+    ]
+    *denoised, textures = _together(*calls, partial(_texture, gray))
+    smooth, squares = zip(*denoised, strict=True)
     elevation = slope = np.sqrt(sum(squares[1:], squares[0]))
     for _ in range(_BLURS):
         elevation, _ = sigma_mean(elevation, np.inf, ball_footprint(shape, spacing, 8))
-    # Across thick slices only likeness links, as the elevation says little there.
+    # Across thick slices only likeness joins, as the elevation says little there.
     thick = sides >= 2 * sides.min()
+    dimples = _dimples(shape, sides)
     labels, count = oversegment(
-        feeding, elevation, np.where(thick, 1, _FAR_OUT * len(fed)) * epsilon
+        smooth, elevation, dimples, np.where(thick, 1, _FAR_OUT * len(smooth)) * epsilon
     )
-    if count * _FEWEST_CELLS > elevation.size:  # all thin walls: a texture
-        labels, count = oversegment(feeding, elevation, np.full(3, np.inf))
+    if count * _FEWEST_PIXELS > elevation.size:  # all thin walls: a texture
+        labels, count = oversegment(smooth, elevation, dimples, np.full(3, np.inf))
 
     histogram = partial(label_histograms, labels, count)
     (borders, rims), sums, *histograms = _together(
         partial(region_graph, labels, count, slope, 1 / sides),
-        partial(label_sums, labels, count, slope, *textures, *channels),
+        partial(label_sums, labels, count, slope, 1 / (slope + _FLAT), *textures, *channels),
         partial(histogram, textures[0] / _TEXTURE_SPAN, TEXTURE_STEPS),
-        partial(histogram, gray, SIGNATURE_STEPS),
-        *(partial(histogram, 0.5 + hue / _HUE_SPAN, SIGNATURE_STEPS) for hue in hues),
+        partial(histogram, gray, LEVEL_STEPS),
+        *(partial(histogram, 0.5 + hue / _HUE_SPAN, LEVEL_STEPS) for hue in hues),
     )
     sizes = sums[0]
-    slopes, roughness, upright, flat, slanted, *levels = sums[1:] / sizes
+    slopes, flatness, roughness, upright, flat, slanted, *levels = sums[1:] / sizes
     ones, others = borders.ends.T.astype(np.intp, order="C")
     lengths, edge_slopes = borders.sums.T.copy()
     neighbours = _Neighbours(ones, others, lengths, count)
 
-    steps, surround = neighbours.across(*levels), neighbours.widened(slopes) + _FAINT
-    grain = np.array([upright - flat, 2 * slanted]) / (upright + flat + (2 * _FAINT) ** 2)
+    steps, surround = neighbours.across(*levels), neighbours.widened(slopes) + _FAINT_SLOPE
+    direction = np.array([upright - flat, 2 * slanted]) / (upright + flat + _FAINT_DIRECTION**2)
     along = [
         np.ones(lengths.size),
         steps,
         2 * edge_slopes / lengths / (surround[ones] + surround[others]) + _LEAST_SALIENCE,
-        neighbours.across(*map(neighbours.widened, levels)) + _FAINT,
-        neighbours.across(*map(neighbours.widened, [roughness, *grain])) + _LEAST_ROUGHNESS,
+        neighbours.across(*map(neighbours.widened, levels)) + _FAINT_CONTRAST,
+        neighbours.across(*map(neighbours.widened, [roughness, *direction])) + _LEAST_ROUGHNESS,
+        np.maximum(steps - _RAMP * (1 / np.maximum(flatness[ones], flatness[others]) - _FLAT), 0),
     ]
-    own = [sizes, rims, neighbours.around(1, 1), neighbours.around(steps, steps), *grain * sizes]
+    own = [
+        sizes,
+        rims,
+        neighbours.around(1, 1),
+        neighbours.around(steps, steps),
+        *direction * sizes,
+    ]
     traits = np.hstack([np.transpose(own), *histograms], dtype=np.float32)
     borders = RegionGraph(borders.ends, np.column_stack(along) * lengths[:, None])
-    return labels, Waves(np.ascontiguousarray(traits), borders, min(sides * shape), field)
+    return labels, Regions(
+        np.ascontiguousarray(traits),
+        borders,
+        float(min(sides * shape)) if shape[0] > 1 else 1.0,
+        field,
+    )

@@ -17,7 +17,7 @@ _SMOOTHING = 1.2  # sigmas of the band in which walls stand out most
 _FLANK, _BACKGROUND = 2.0, 8.0  # smoothings
 _FLANK_WEIGHT = 2.0
 _WALL_QUANTILE = 0.97
-_LEAST_HEIGHT = 5  # deviations that noise alone gives the wall map
+_LEAST_HEIGHT = 14  # deviations of the noise that the smoothing leaves
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,7 @@ class WallProfile:
     def wall_map(self, values: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray:
         """How far each pixel stands above its flanks and its background, in a wall's heights."""
         weights = (self.weights / self.height).astype(np.float32)
-        gray = sum(
-            channel * weight for channel, weight in zip(values, weights, strict=True) if weight
-        )
+        gray = np.einsum("c,c...->...", weights, values)
         smooth, flanks, background = (
             masked_blur(gray, [width * self.sigma / side for side in spacing])
             for width in (1, _FLANK, _BACKGROUND)
@@ -54,7 +52,8 @@ def _asymmetries(gray: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray:
 
     Thin walls make a band's values skewed toward their own side. Noise and shading do not.
     """
-    sides, found = np.array(spacing), []
+    sides = np.array(spacing)
+    found: list[float] = []
     long = np.array(gray.shape) > 1
     extent = np.sort(np.multiply(gray.shape, sides))[1]
     while True:
@@ -111,7 +110,7 @@ def wall_profile(
     grays = [values.mean(axis=0), *(values if count > 1 else [])]
     peaks = [_first_peak(_asymmetries(gray, spacing), polarity) for gray in grays]
     # Of a wall stain and a stain of nuclei, the walls are the finer.
-    best = int(np.argmax([abs(height) / sigma**2 for sigma, height in peaks]))
+    best = int(np.argmax([abs(height) / sigma**3 for sigma, height in peaks]))
     sigma, asymmetry = peaks[best]
     sign = 1 if asymmetry > 0 or polarity == "bright" else -1
     unscaled = WallProfile(sign * mixes[best], _SMOOTHING * sigma)
