@@ -54,7 +54,10 @@ def grow(image, seeds, **options):
 
 
 def grabcut(image, seeds):
-    states = np.choose(seeds, [cv2.GC_PR_BGD, cv2.GC_FGD, cv2.GC_BGD]).astype(np.uint8)
+    """Starting from the label of each pixel's nearest stroke."""
+    nearest = seeds[*ndimage.distance_transform_edt(seeds == 0, return_indices=True)[1]]
+    guess = np.where(nearest == 1, cv2.GC_PR_FGD, cv2.GC_PR_BGD)
+    states = np.choose(seeds, [guess, cv2.GC_FGD, cv2.GC_BGD]).astype(np.uint8)
     cv2.grabCut(image, states, None, *np.zeros((2, 1, 65)), 5, cv2.GC_INIT_WITH_MASK)
     return 2 - (states & 1)
 

@@ -7,10 +7,12 @@ import numpy as np
 from datasets import photos
 from peers import felzenszwalb
 from skimage.metrics import contingency_table, variation_of_information
-from timing import print_header, print_row
+from timing import print_header, print_row, race
 
 import pulseseg
 from pulseseg.metrics import covering
+
+REDRAWN = 0.8  # the covering of the first result, under which a photograph counts as redrawn
 
 
 def rand_index(found, truth):
@@ -47,6 +49,27 @@ def run(data_folder):
         covered, rand, information = np.transpose(each)
         columns = (covered, covered[::2], covered[1::2], rand, information)
         print_row(name, "colour" if colour else "gray", *(f"{c.mean():.3f}" for c in columns))
+
+    print_header("change to a gray photograph", "redrawn", "mean covering of the first result")
+    rng, images = np.random.default_rng(0), [image for _, image, _ in photos(data_folder)]
+    firsts = [pulseseg.regions(image) for image in images]
+    changes = {
+        "a black border of 8 pixels": lambda x: pulseseg.regions(np.pad(x, 8))[8:-8, 8:-8],
+        "noise of ±1 level": lambda x: pulseseg.regions(
+            np.clip(x + rng.integers(-1, 2, x.shape), 0, 255)
+        ),
+    }
+    for name, changed in changes.items():
+        pairs = zip(images, firsts, strict=True)
+        kept = np.array([covering(changed(x), first) for x, first in pairs])
+        print_row(name, f"{np.sum(kept < REDRAWN)} of {kept.size}", f"{kept.mean():.3f}")
+
+    print_header("photographs", "our ms", "Felzenszwalb's ms", "our speed")
+    for name, channel_axis in (("gray", None), ("colour", -1)):
+        some = [image for _, image, _ in photos(data_folder, colour=bool(channel_axis))][::10]
+        calls = partial(pulseseg.regions, channel_axis=channel_axis), felzenszwalb
+        ours, theirs = np.mean([race(*(partial(call, x) for call in calls)) for x in some], axis=0)
+        print_row(name, f"{1000 * ours:.1f}", f"{1000 * theirs:.0f}", f"{theirs / ours:.1f}×")
 
 
 if __name__ == "__main__":

@@ -19,5 +19,7 @@ for script in (
     "before_after",
     "comparison",
     "ridge_stages",
+    "grow_stages",
+    "region_stages",
 ):
     runpy.run_module(script, run_name="__main__")

@@ -92,6 +92,12 @@ def test_cells_grow_from_nuclei_to_their_membranes(fill):
     assert np.array_equal(labels[nuclei > 0], nuclei[nuclei > 0])
 
 
+def test_a_bright_membrane_belongs_to_its_cell():
+    radii = np.hypot(Y % 50 - 25, X % 60 - 30)
+    image = shot(np.select([radii < 14, radii < 17], [0.4, 1.0]), 0.04)
+    assert pixel_f(grow(image, radii < 6), radii < 17) >= 0.95
+
+
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (4, 1, 1)])
 def test_a_volume(spacing):
     z, y, x = np.indices((64 // spacing[0], 64, 80)) * np.reshape(spacing, (3, 1, 1, 1))

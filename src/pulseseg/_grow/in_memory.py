@@ -7,6 +7,7 @@ lazy from scipy import ndimage
 
 from pulseseg._core.tiling import Tiling
 from pulseseg._grow.filling import fill_from
+from pulseseg._grow.membranes import add_membranes, are_nuclei
 from pulseseg._grow.painting import paint_waves, tidied
 from pulseseg._grow.pyramid import Level, build_pyramid
 from pulseseg._grow.stops import choose_stops, run_waves
@@ -54,6 +55,8 @@ class Grower:
             stops, each = choose_stops(runs)
             of_waves = np.append(np.int32(0), parts.classes + 1)
             labels = of_waves.take(paint_waves(self.pyramid, runs, stops))
+            if are_nuclei(parts.sizes):
+                add_membranes(labels, self.pyramid[0], self._spacing)
             np.maximum.at(scores, of_waves, each)
         labels[*places] = numbers
         labels = tidied(self._masked(labels), places, fill=fill)

@@ -78,6 +78,7 @@ def _measures(run: March) -> dict[str, np.ndarray]:
         "evenness": edge - _log(notes[m.EDGE_SLOPE] / outline + _FAINT),
         "over inside": edge - notes[m.INNER_LOG_SLOPE] / area,
         "over beyond": edge - edge[after],
+        "near its end": area[after] < 1.2 * area,
         "strength": np.tanh(edge - typical),
         "delay": _log(time / radius),
         "stall": _log((time - time[before] + 1) / (radius - radius[before] + 0.3)),

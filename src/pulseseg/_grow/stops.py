@@ -44,7 +44,8 @@ WEIGHTS = {
 _TEMPERATURE, _AGREEMENT, _RARE_SIZE, _STEPS_AN_E = 2.0, 4.0, 0.1, 5
 # In natural logarithms of slope: an outline that is beyond doubt, and one that cuts a thing short.
 _CLEAR, _EVEN, _UNEVEN, _SAME_EDGE = 1.0, 0.2, 0.2, 0.7
-_MOST_COMPLETION = 4.0  # and of area
+_MOST_COMPLETION, _JUST_SHORT = 4.0, 0.4  # and of area
+_ON_THE_EDGE = 15.0  # the weight of slope, among such outlines
 _ONE_TONE = 0.2  # of its contrast, the most that a whole differs from its part; a body differs more
 
 
@@ -84,23 +85,21 @@ def _agreement(scores: np.ndarray, waves: np.ndarray, sizes: np.ndarray, count: 
 
 
 def _completions(found: dict[str, np.ndarray], chosen: np.ndarray) -> np.ndarray:
-    """Which notes close an edge that the chosen note of their wave follows only in part.
+    """Which notes close an edge that their wave's chosen note follows in part, or nearly meets.
 
     A compact part of a ring or a star outscores the whole, however clear that is.
     """
     unevenness, growth = found["mean edge"] - found["edge"], found["size"] - found["size"][chosen]
-    clear = (np.minimum(found["over inside"], 2 * found["over beyond"]) > _CLEAR) & (
-        unevenness < _EVEN
+    clear = (found["over inside"] > _CLEAR) & (unevenness < _EVEN)
+    # A wave that others have hemmed in cannot show that the slope falls beyond.
+    clear &= (
+        np.where(found["near its end"], found["over inside"] / 4, found["over beyond"]) > _CLEAR / 2
     )
     clear &= abs(found["gray"] - found["gray"][chosen]) < _ONE_TONE * found["contrast"]
     same_edge = (found["mean edge"] + unevenness.clip(max=2))[chosen] > found["edge"] - _SAME_EDGE
-    return (
-        clear
-        & same_edge
-        & (unevenness[chosen] > _UNEVEN)
-        & (growth > 0)
-        & (growth < _MOST_COMPLETION)
-    )
+    in_part = same_edge & (unevenness[chosen] > _UNEVEN) & (growth < _MOST_COMPLETION)
+    just_short = (found["edge"] > found["edge"][chosen] + _UNEVEN) & (growth < _JUST_SHORT)
+    return clear & (growth > 0) & (in_part | just_short)
 
 
 def choose_stops(runs: Sequence[March]) -> tuple[list[np.ndarray], np.ndarray]:
@@ -109,7 +108,8 @@ def choose_stops(runs: Sequence[March]) -> tuple[list[np.ndarray], np.ndarray]:
     waves = found["wave"]
     own = np.sum([weight * found[name] for name, weight in WEIGHTS.items()], axis=0)
     scores = own + _agreement(own, waves, found["size"], count)
-    scores += 1000 * _completions(found, _best(scores, waves, count)[waves])
+    complete = _completions(found, _best(scores, waves, count)[waves])
+    scores += complete * (1000 + _ON_THE_EDGE * found["edge"])
     notes = _best(scores, waves, count)
     chosen = notes[notes >= 0]
 

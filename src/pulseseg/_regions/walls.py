@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from pulseseg._core.inputs import Scene
-from pulseseg._core.tiling import Tile, Tiling
+from pulseseg._core.tiling import Box, Tile, Tiling
 from pulseseg._ops.absorb import absorb_specks
 from pulseseg._ops.intensity import estimate_levels
 from pulseseg._ops.label import find_components
 from pulseseg._ops.normalise import Normaliser, normaliser_of
 from pulseseg._ops.rag import RegionGraph, region_graph
-from pulseseg._ops.resample import channels_first
+from pulseseg._ops.resample import box_of, channels_first
 from pulseseg._ops.sums import label_sums
 from pulseseg._ops.union_find import connected_components
 from pulseseg._ops.watershed import catchment_basins
@@ -68,6 +68,12 @@ def _merged(
             limit, is_last = least + _EVEN * math.log(min(_usual_size(sizes)[1], 1)), True
 
 
+def _around_mask(values: np.ndarray) -> Box:
+    inside = values[0] == values[0]
+    spans = box_of(Tiling(inside.shape), None if inside.all() or not inside.any() else inside)
+    return tuple(slice(span.start, span.stop) for span in spans)
+
+
 def _divide(
     profile: WallProfile, spacing: tuple[float, ...], least: float, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
@@ -75,7 +81,9 @@ def _divide(
 
     A name is the flat index of the deepest pixel of the basin's region.
     """
-    walls = profile.wall_map(values, spacing)
+    box = _around_mask(values)
+    walls = np.full(values.shape[1:], np.nan, np.float32)
+    walls[box] = profile.wall_map(np.ascontiguousarray(values[:, *box]), spacing)
     basins, minima = catchment_basins(walls)
     if not minima.size:
         return basins, minima, 0.0
@@ -143,7 +151,12 @@ def wall_regions(
             normalise.span
             * estimate_levels(Tiling(inside.shape), values.mean(axis=0), inside).noise
         )
-    profile = wall_profile(values, scene.spacing, polarity, noise / normalise.span)
+    profile = wall_profile(
+        np.ascontiguousarray(values[:, *_around_mask(values)]),
+        scene.spacing,
+        polarity,
+        noise / normalise.span,
+    )
     divide = partial(_divide, profile, scene.spacing, _LEAST_STRENGTH + _DETAIL * (0.5 - detail))
     basins, names, diameter = divide(values)
 
