@@ -62,13 +62,17 @@ def grabcut(image, seeds):
     return 2 - (states & 1)
 
 
-def seeded_watershed(image, seeds):
-    """Within Otsu's mask, on whichever side of it most seeds lie."""
+def seeded_watershed(image, seeds, *, flatten, by_depth):
+    """Within Otsu's mask, on the side of it that the seeds lie toward."""
     gray = color.rgb2hed(image)[..., 0] if image.ndim == 3 else image.astype(float)
     smooth = ndimage.gaussian_filter(gray, 1)
-    bright = smooth > filters.threshold_otsu(smooth)
-    mask = ndimage.binary_fill_holes(bright if bright[seeds > 0].mean() > 0.5 else ~bright)
-    return segmentation.watershed(-ndimage.distance_transform_edt(mask), seeds, mask=mask)
+    smooth -= ndimage.uniform_filter(smooth, flatten) if flatten else 0
+    smooth *= 1 if smooth[seeds > 0].mean() > smooth.mean() else -1
+    mask = (smooth > filters.threshold_otsu(smooth)) | (seeds > 0)
+    elevation = (
+        -ndimage.distance_transform_edt(ndimage.binary_fill_holes(mask)) if by_depth else -smooth
+    )
+    return segmentation.watershed(elevation, seeds, mask=(elevation < 0) if by_depth else mask)
 
 
 def scored(method, cases):
@@ -89,20 +93,28 @@ def stroke_iou(labels, truth, known):
 
 
 def run(data_folder):
-    def report(job, ours, peer_name, peer, cases):
-        (score, ms), (theirs, their_ms) = scored(ours, cases), scored(peer, cases)
+    def report(job, ours, peer_name, peers, cases):
+        score, ms = scored(ours, cases)
+        theirs, their_ms = max(tuple(scored(peer, cases)) for peer in peers)
         times = f"{ms:.0f}", f"{their_ms:.0f}", f"{their_ms / ms:.1f}×"
         print_row(job, f"{score:.3f}", peer_name, f"{theirs:.3f}", *times)
 
     print_header("job", "`grow`", "peer", "its score", "our ms", "its ms", "our speed")
     strokes = images_with(data_folder, "scribbles", "seeds", "truth", "masks")
     cases = [(x, seeds, partial(stroke_iou, truth=t, known=k)) for x, seeds, t, k in strokes]
-    report("scribbles, IoU", partial(grow, fill=True), "GrabCut", grabcut, cases)
+    report("scribbles, IoU", partial(grow, fill=True), "GrabCut", [grabcut], cases)
+    watersheds = [
+        partial(seeded_watershed, flatten=f, by_depth=d) for f in (0, 21, 101) for d in (0, 1)
+    ]
     for name in ("particles", "tissue", "bacteria", "stained"):
         pairs = images_with(data_folder, name, "truth")
         cases = [(x, clicks(t), partial(object_f1, truth=t)) for x, t in pairs]
         report(
-            f"{name}, a click each, object F1", grow, "seeded watershed", seeded_watershed, cases
+            f"{name}, a click each, object F1",
+            grow,
+            "seeded watershed, best of 6",
+            watersheds,
+            cases,
         )
 
     print_header("one click, Dice with model labels", *ORGANS)

@@ -46,7 +46,9 @@ _TEMPERATURE, _AGREEMENT, _RARE_SIZE, _STEPS_AN_E = 2.0, 4.0, 0.1, 5
 _CLEAR, _EVEN, _UNEVEN, _SAME_EDGE = 1.0, 0.2, 0.2, 0.7
 _MOST_COMPLETION, _JUST_SHORT = 4.0, 0.4  # and of area
 _ON_THE_EDGE = 15.0  # the weight of slope, among such outlines
-_ONE_TONE = 0.2  # of its contrast, the most that a whole differs from its part; a body differs more
+_ONE_TONE = (
+    0.12  # of its contrast, the most that a whole differs from its part; a body differs more
+)
 
 
 def run_waves(pyramid: Sequence[Level], places: np.ndarray, waves: np.ndarray) -> list[March]:

@@ -80,7 +80,7 @@ def _list_faces(
 def region_graph(
     labels: np.ndarray, count: int, block: np.ndarray, areas: np.ndarray
 ) -> tuple[RegionGraph, np.ndarray]:
-    """The labels' borders, with the block summed along them; and each label's share of the rim.
+    """The labels' borders, with the block summed along them; and each label's part of the rim.
 
     `areas` are those of the faces across each axis. The rim is the image's or the mask's edge
     within each plane.

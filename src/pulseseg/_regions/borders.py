@@ -82,7 +82,7 @@ def apart_from_fill(
             )
         else:
             values, _ = lattice = lattice_of(scene)
-            levels = values.sum(axis=3, dtype=np.float64)
+            levels = values[..., 0]
             if max(np.mean(levels == levels.min()), np.mean(levels == levels.max())) > _LEAST_FILL:
                 picture = without_fill(scene, lattice, rim=0)
     if picture is scene:

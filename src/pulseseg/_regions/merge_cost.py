@@ -32,9 +32,12 @@ _DEAREST = 1e30  # within float32
 def _distance(means: np.ndarray, one: int, other: int, start: int, stop: int) -> np.float32:
     """The chi-squared distance between two regions' histograms, from 0 to 1 for each."""
     total = np.float32(0)
-    for column in range(np.uint32(start), np.uint32(stop)):
+    for pair in range((stop - start) // 2):  # two fractions share a division
+        column = np.uint32(start + 2 * pair)
         a, b = means[one, column], means[other, column]
-        total += (a - b) * (a - b) / (a + b + np.float32(1e-3))
+        c, d = means[one, column + np.uint32(1)], means[other, column + np.uint32(1)]
+        first, second = a + b + np.float32(1e-3), c + d + np.float32(1e-3)
+        total += ((a - b) * (a - b) * second + (c - d) * (c - d) * first) / (first * second)
     return total / np.float32(2)
 
 

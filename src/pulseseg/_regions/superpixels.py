@@ -20,7 +20,7 @@ from pulseseg._ops.union_find import connected_components
 from pulseseg._ops.watershed import catchment_basins
 from pulseseg._regions.merge_cost import LEVEL_STEPS, TEXTURE_STEPS, Regions
 
-_NEIGHBOURS, _ROUNDS = 20, 3  # of the sigma filter
+_NEIGHBOURS, _ROUNDS, _HUE_ROUNDS = 20, 3, 1  # of the sigma filter
 _BLURS = 2  # of the slope, over the nearest neighbours
 _FAR_OUT = 13  # epsilons: a step that no noise makes, and no superpixel crosses
 _FEWEST_PIXELS = 12  # in the average superpixel
@@ -34,16 +34,17 @@ _HUE_WEIGHT, _HUE_SPAN = 2.0, 0.6
 _FAINT_TEXTURE, _FAINT_SLOPE, _FAINT_DIRECTION, _FAINT_CONTRAST = 0.008, 0.015, 0.05, 0.004
 # A ramp explains a step of its slope times so many pixels. Slopes below _FLAT are all alike.
 _RAMP, _FLAT = 8, 1e-3
+_FINER_IN_A_VOLUME = 0.7  # for slopes: scans have more levels, and tissues differ by few of them
 _TEXTURE_SPAN = 4.5  # natural logarithms above the faintest
 # What a border has by chance; these keep one measure from bringing the product of all to zero.
 _LEAST_SALIENCE, _LEAST_ROUGHNESS = 0.05, 0.05
 
 
 def _denoised(
-    epsilon: float, footprint: Footprint, channel: np.ndarray
+    epsilon: float, footprint: Footprint, channel: np.ndarray, rounds: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """A channel without its noise, and the square of its slope."""
-    smooth = sigma_filter(channel, epsilon, footprint, _ROUNDS, _FAR_OUT * epsilon)
+    smooth = sigma_filter(channel, epsilon, footprint, rounds, _FAR_OUT * epsilon)
     slopes = gradient(smooth)
     return smooth, np.einsum("i...,i...->...", slopes, slopes)
 
@@ -132,9 +133,8 @@ def find_superpixels(
     sides = _sides_of_a_pixel(shape, spacing)
     footprint = ball_footprint(shape, spacing, _NEIGHBOURS)
     # Denoising keeps the plain gray scale, on which a blurred edge is steepest at its middle.
-    calls = [
-        partial(_denoised, epsilon, footprint, channel) for channel in (values.mean(axis=0), *hues)
-    ]
+    calls = [partial(_denoised, epsilon, footprint, values.mean(axis=0), _ROUNDS)]
+    calls += [partial(_denoised, epsilon, footprint, hue, _HUE_ROUNDS) for hue in hues]
     *denoised, textures = _together(*calls, partial(_texture, gray))
     smooth, squares = zip(*denoised, strict=True)
     elevation = slope = np.sqrt(sum(squares[1:], squares[0]))
@@ -142,7 +142,8 @@ def find_superpixels(
         elevation, _ = sigma_mean(elevation, np.inf, ball_footprint(shape, spacing, 8))
     # Across thick slices only likeness joins, as the elevation says little there.
     thick = sides >= 2 * sides.min()
-    dimples = _dimples(shape, sides)
+    fine = _FINER_IN_A_VOLUME if shape[0] > 1 else 1.0
+    dimples = fine * _dimples(shape, sides)
     labels, count = oversegment(
         smooth, elevation, dimples, np.where(thick, 1, _FAR_OUT * len(smooth)) * epsilon
     )
@@ -163,8 +164,10 @@ def find_superpixels(
     lengths, edge_slopes = borders.sums.T.copy()
     neighbours = _Neighbours(ones, others, lengths, count)
 
-    steps, surround = neighbours.across(*levels), neighbours.widened(slopes) + _FAINT_SLOPE
-    direction = np.array([upright - flat, 2 * slanted]) / (upright + flat + _FAINT_DIRECTION**2)
+    steps, surround = neighbours.across(*levels), neighbours.widened(slopes) + fine * _FAINT_SLOPE
+    direction = np.array([upright - flat, 2 * slanted]) / (
+        upright + flat + (fine * _FAINT_DIRECTION) ** 2
+    )
     along = [
         np.ones(lengths.size),
         steps,
