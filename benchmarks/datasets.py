@@ -4,16 +4,19 @@ import math
 from pathlib import Path
 
 import numpy as np
+import tifffile
 from PIL import Image
 
 
 def read(path):
+    if path.suffix == ".tif":
+        return tifffile.imread(path)
     with Image.open(path) as image:
         return np.array(image)
 
 
 def labelled(folder, name):
-    """Yield (name, image, truth) for `documents` or `nuclei`."""
+    """Yield (name, image, truth) for a set with one truth an image."""
     for path in sorted(Path(folder, name, "images").iterdir()):
         yield path.stem, read(path), read(Path(folder, name, "truth", path.name))
 

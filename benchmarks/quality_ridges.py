@@ -16,17 +16,7 @@ from skimage import color, filters
 from timing import print_header, print_row
 
 from pulseseg._ridges import PARAMS, segment
-from pulseseg.metrics import pixel_f
-
-
-def near_f(found, truth, reach=2):
-    """F, where a pixel is right if the other mask comes within `reach` of it."""
-    disc = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) <= reach
-    precision, recall = (
-        ndimage.binary_dilation(other, disc)[own].sum() / max(own.sum(), 1)
-        for own, other in ((found, truth), (truth, found))
-    )
-    return 2 * precision * recall / max(precision + recall, 1e-9)
+from pulseseg.metrics import near_f, pixel_f
 
 
 def sato(gray, field, sigmas, percentiles):

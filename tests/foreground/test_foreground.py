@@ -6,7 +6,6 @@ from skimage import data
 from tilings import InSmallTiles
 
 from pulseseg import foreground
-from pulseseg._core import tiling as tiles
 from pulseseg._foreground import segment
 from pulseseg.metrics import pixel_f
 
@@ -155,11 +154,6 @@ def test_hot_pixels_do_not_matter(clump):
     assert pixel_f(foreground(image), INK) > 0.92
 
 
-def test_channels_are_averaged():
-    colour = np.stack([PAGE - 20, PAGE, PAGE + 20])
-    assert (foreground(colour, channel_axis=0) != foreground(PAGE)).mean() < 1e-4
-
-
 def test_pixels_outside_the_mask_are_ignored():
     mask = disc(INK.shape, (160, 240), 150)
     found = foreground(np.where(mask, PAGE, np.nan), mask=mask)
@@ -187,28 +181,10 @@ def test_tiles_do_not_matter(image, masked):
     ).mean() < 1e-5
 
 
-@pytest.mark.parametrize("kind", ["shade", "stray light", "blobs"])
-def test_fields_that_are_kept_fire_like_fresh_ones(kind, monkeypatch):
-    glare = np.linspace(0, 150, INK.shape[1])
-    lit = ndimage.gaussian_filter(100.0 - 60 * INK, 1) + glare + 2 * noise(INK.shape)
-    image = {"shade": PAGE, "stray light": lit, "blobs": data.coins()}[kind]
-    kept = foreground(image)
-    monkeypatch.setattr(tiles, "_MOST_SMALL", 0)
-    assert kept.any()
-    assert np.array_equal(kept, foreground(image))
-
-
 def test_one_pixel_strokes_are_not_thickened():
     lines = np.zeros((120, 160), bool)
     lines[10:110:12, 10:150] = True
     assert pixel_f(foreground(200 - 120 * lines + 2 * noise(lines.shape)), lines) > 0.98
-
-
-def test_estimates_can_be_overridden():
-    given = {"polarity": "bright", "scale": 3.0, "noise": 9.0, "epsilon": 4.0}
-    found, estimates = segment(PAGE, spacing=0.5, **given)
-    assert estimates == given
-    assert pixel_f(found, INK) < 0.1
 
 
 def test_linking_rejects_what_has_no_outline():
@@ -241,3 +217,34 @@ def test_tiny_images_have_an_answer(shape):
 def test_bad_input_is_named(image, options, message):
     with pytest.raises(ValueError, match=message):
         foreground(image, **options)
+
+
+def test_estimates_can_be_overridden():
+    given = {"polarity": "bright", "scale": 3.0, "noise": 9.0}
+    found, estimates = segment(PAGE, spacing=0.5, **given)
+    assert {name: estimates[name] for name in given} == pytest.approx(given)
+    assert pixel_f(found, INK) < 0.1
+
+
+def test_epsilon_evens_out_noise():
+    noisy = PAGE + 20 * noise(INK.shape)
+    plain, evened = (foreground(noisy, noise=0, epsilon=each) for each in (None, 60))
+    assert pixel_f(evened, INK) > pixel_f(plain, INK)
+
+
+@pytest.mark.parametrize("marker", [np.finfo(np.float32).min, np.finfo(np.float32).max])
+def test_a_no_data_marker_does_not_matter(marker):
+    image = PAGE.astype(np.float32)
+    image[5, 5] = marker
+    assert pixel_f(foreground(image), INK) > 0.92
+
+
+def test_the_whole_range_of_float32():
+    image = ((PAGE - 135) / abs(PAGE - 135).max() * 3e38).astype(np.float32)
+    assert (foreground(image) != foreground(PAGE)).mean() < 1e-4
+
+
+@pytest.mark.parametrize("options", [{"scale": 2}, {"linking": False}])
+def test_nipcnn_refuses_what_it_cannot_use(options):
+    with pytest.raises(ValueError, match="takes no"):
+        foreground(PAGE, method="nipcnn", **options)

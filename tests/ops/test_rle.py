@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from skimage.measure import label
 
-from pulseseg._foreground import boundary_stats as shores
 from pulseseg._ops.rle import runs_of
-from pulseseg._ops.watershed import absorb_basins, find_basins, watershed
+from pulseseg._ops.watershed import watershed
 
 SEEDS = pytest.mark.parametrize("seed", range(15))
 
@@ -31,47 +30,6 @@ def test_pieces_are_the_connected_components_in_scan_order(seed):
     assert np.array_equal(runs.paint(), classes)
     assert np.array_equal(pieces.paint(), expected)
     assert np.array_equal(pieces.areas(count), np.bincount(expected.ravel()))
-
-
-@SEEDS
-def test_shores_match_a_literal_walk(seed):
-    rng = np.random.default_rng(seed)
-    states = rng.integers(0, 3, random_shape(rng), np.uint8)
-    strengths = rng.random(states.shape, np.float32)
-    numbered, count = runs_of(states).connected()
-    pieces = numbered.paint()
-    sums, expected = np.zeros((2, count, shores.COLUMNS))
-    cells = strengths, np.float32(0.5), np.empty((0, 0, 0), bool)
-    shores.measure_shores(states, pieces, (0, 0, 0), (1, 1, 1), cells, sums)
-    for place in np.ndindex(states.shape):
-        for other in face_neighbours(place, states.shape):
-            if {states[place], states[other]} == {shores.SILENT, shores.FIRED}:
-                columns = [shores.SHORE, shores.STRENGTH, shores.STRONG]
-                expected[pieces[place], columns] += 1, strengths[place], strengths[place] > 0.5
-    assert np.allclose(sums, expected)
-
-
-@SEEDS
-@pytest.mark.parametrize("shallow", [0, 0.7, 2])
-def test_competing_waves_match_a_literal_flood(seed, shallow):
-    rng = np.random.default_rng(seed)
-    heights = rng.uniform(-0.3, 1, random_shape(rng)).clip(0).astype(np.float32)
-    peak_of = {}
-    for place in sorted(map(tuple, np.argwhere(heights)), key=lambda at: -heights[at]):
-        above = [other for other in face_neighbours(place, heights.shape) if other in peak_of]
-        above.sort(key=lambda at: -heights[at])
-        peak_of[place] = peak_of[above[0]] if above else place
-        for other in above:
-            low, high = sorted([peak_of[place], peak_of[other]], key=lambda at: heights[at])
-            if heights[place] >= shallow * heights[low]:
-                peak_of = {at: high if peak == low else peak for at, peak in peak_of.items()}
-
-    basins = find_basins(heights, tuple(slice(0, length) for length in heights.shape))
-    owners = absorb_basins(basins.saddles, basins.peaks, np.ones(basins.peaks.size), shallow, 0)
-    expected = np.zeros_like(heights)
-    for place, peak in peak_of.items():
-        expected[place] = heights[peak]
-    assert np.array_equal(basins.peaks[owners[basins.labels]], expected)
 
 
 @SEEDS

@@ -30,6 +30,9 @@ POLARITY = Option(
 )
 SCALE = Option("scale", "number", "A stroke's width, or a blob's radius.", unit="length")
 SIZE = Option("size", "number", "A typical object's diameter.", unit="length")
+SENSITIVITY = Option(
+    "sensitivity", "number", "From only the plainest (0) to the faintest (1).", 0.5, limits=(0, 1)
+)
 NOISE = Option("noise", "number", "The noise's standard deviation.", unit="levels")
 EPSILON = Option("epsilon", "number", "Neighbours closer than this are alike.", unit="levels")
 LINKING = Option("linking", "switch", "Let neurons recruit their neighbours.", True)
@@ -37,15 +40,54 @@ LINKING = Option("linking", "switch", "Let neurons recruit their neighbours.", T
 _FOREGROUND = Task(
     "foreground",
     "Separate ink, cells or parts from their background.",
-    (POLARITY, SCALE, NOISE, EPSILON, LINKING),
+    (
+        Option(
+            "method",
+            "choice",
+            "waves: ink or blobs of any kind. nipcnn: that network, for a few large, even shapes.",
+            "waves",
+            choices=("waves", "nipcnn"),
+        ),
+        SENSITIVITY,
+        POLARITY,
+        SCALE,
+        NOISE,
+        EPSILON,
+        LINKING,
+    ),
+    takes_estimate=True,
     result="mask",
     noun="part",
 )
 _OBJECTS = Task(
     "objects",
     "Label each object, and split those that touch.",
-    (POLARITY, SIZE, SCALE, NOISE, EPSILON, LINKING),
+    (
+        SENSITIVITY,
+        POLARITY,
+        SIZE,
+        Option(
+            "min_size",
+            "number",
+            "Drop objects of a smaller diameter.",
+            unit="length",
+            unset="no limit",
+        ),
+        Option(
+            "max_size",
+            "number",
+            "Drop objects of a larger diameter.",
+            unit="length",
+            unset="no limit",
+        ),
+        Option("clear_border", "switch", "Drop objects that touch the edge.", False),
+        SCALE,
+        NOISE,
+        EPSILON,
+        LINKING,
+    ),
     "Background is 0, and objects count from 1.",
+    takes_estimate=True,
     result="labels",
     noun="object",
 )
@@ -110,13 +152,7 @@ _RIDGES = Task(
     "ridges",
     "Trace long, thin things: vessels, cracks, fibres and neurites.",
     (
-        Option(
-            "sensitivity",
-            "number",
-            "From only the plainest (0) to the faintest (1).",
-            0.5,
-            limits=(0, 1),
-        ),
+        SENSITIVITY,
         POLARITY,
     ),
     result="mask",

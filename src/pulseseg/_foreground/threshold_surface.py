@@ -1,156 +1,146 @@
-"""The foreground network on one tile: the lighting, the edges, and the thresholds they set.
+"""A tile's candidate ink: the pixels above a threshold that follows the edges nearby.
 
-docs/foreground.md gives the reasons for each step.
+The paper is a morphological opening. Each edge offers its own level as the threshold, as in
+Yanowitz and Bruckstein's surface, so faint and bold strokes are each cut at their own outline.
 """
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
-from pulseseg._foreground.edges import above, sense
-from pulseseg._foreground.preprocess import Feeding
-from pulseseg._foreground.thresholds import (
-    GAIN,
-    LIGHTING,
-    SURFACES,
-    rate_edges,
-    surfaces_of,
-    thresholds_of,
-)
-from pulseseg._ops.filters import box_taps, flat_taps, gaussian_reach, gaussian_taps
+from pulseseg._core.jit import lean_kernel
+from pulseseg._foreground.grid import Bin, bin_within, interpolated, shrunk
+from pulseseg._foreground.setting import Setting
+from pulseseg._foreground.stimulus import slopes_of
+from pulseseg._ops.filters import blur, dilate, erode, gaussian_reach
 
-# Lengths, in scales.
-_LIGHTING_RADIUS = 2.0
-_PEAK_RADIUS = 0.56
-_RIM_RADIUS = 0.8
-_VOTING_SIGMA = 0.19
-_EDGE_WIDTH = 0.15
-
-_LEAST_RAMP = 0.05  # contrasts that the lighting must rise over its radius to be allowed for
-# The gain's fall, and then rise, as the lighting crosses the headroom.
-_FADING, _RISING = 0.86, 0.7
-_PEAK_WEIGHT = 0.33  # the share of an edge's strength that comes from the peak beside it
-# People draw an outline a little outside the steepest line: a neuron's slope over this many σ is
-# added to its activity, and its threshold is this share of the contrast that was voted for.
-_LIFT, _VOTE_SHARE = 0.25, 0.8
-_GRID_VARIANCE = 0.42  # the blur that pixels, and differences across two of them, give an edge
-_HIGHEST_VOTE, _SOFT_ALLOWANCE = 0.5, 0.06  # of the peak nearby
-_FOOTING = 0.3  # the threshold is at least this share of the way up to the lowest cell nearby
-
-# In units of the strength that fires a wave, or of the contrast that goes with it.
-_WEAKEST_VOTE, _VOTE_RANGE = 0.52, 1.8
-_REST, _REST_WEIGHT = 0.56, 0.003  # the standing vote, which decides far from any edge
-_OFFSET, _THIN_OFFSET = 0.15, 0.2  # the steepest pixel lies beside a one-pixel stroke, not on it
-_LEAST_THRESHOLD = 0.28
-_CLIFF_STRENGTH, _CLIFF_DROP = 0.68, 0.6
-_CLIFF_TYPICAL = 0.62  # for cliffs, that unit is at least this share of a typical edge
+_LEAST_WIDTH = 3.0  # windows must span a few bins, however thin the strokes
+_GRID_SIGMA = 0.5  # evens out the pixel grid, for strokes that it resolves
+# Paper that lies this many contrasts towards the ink is a solid, unless darker ink lies on it.
+_SOLID, _DARKER = 0.6, 0.2
 
 
-def _float32(*constants: float) -> tuple:
-    return tuple(map(np.float32, constants))
+@lean_kernel
+def _weigh_edges(ink: np.ndarray, slopes: np.ndarray, unit: float, sums: np.ndarray) -> None:
+    """Add up pairs of rows: the slope's fourth power, and the ink times that."""
+    rows, columns = ink.shape
+    for y in range(sums.shape[1]):
+        weights, levels, other = sums[0, y], sums[1, y], min(2 * y + 1, rows - 1)
+        upper, lower, upper_ink, lower_ink = slopes[2 * y], slopes[other], ink[2 * y], ink[other]
+        for x in range(columns):
+            a, b = upper[x] * unit, lower[x] * unit
+            a, b = a * a + np.float32(1e-8), b * b + np.float32(1e-8)
+            weights[x] = a * a + b * b
+            levels[x] = a * a * upper_ink[x] + b * b * lower_ink[x]
+
+
+@lean_kernel
+def _set_thresholds(surfaces: tuple, given: tuple, gains: np.ndarray, out: np.ndarray) -> None:
+    weights, levels, feet, paper, solid = surfaces
+    per_black, floor, footing, middle = given
+    for at in range(out.size):
+        # Shade leaves ink less contrast, as the paper nears the ink's own black.
+        gain = np.float32(1) - paper[at] * per_black
+        gains[at] = min(max(gain, np.float32(0.25)), np.float32(1.5))
+    for at in range(out.size):
+        own = max(levels[at] / weights[at], floor * gains[at] + footing * feet[at])
+        out[at] = min(own, middle - paper[at]) if solid[at] else own
+        gains[at] = np.float32(1) if solid[at] else gains[at]
+
+
+@lean_kernel
+def _exceed(
+    ink: np.ndarray, slopes: np.ndarray, lift: float, thresholds: np.ndarray, out: np.ndarray
+) -> None:
+    for at in range(out.size):
+        out[at] = ink[at] + lift * slopes[at] > thresholds[at]
 
 
 @dataclass(frozen=True)
-class Field:
-    """One block, padded to whole cells."""
+class Candidates:
+    """Blocks of one plane."""
 
-    fed: np.ndarray
+    marked: np.ndarray  # uint8
     slopes: np.ndarray
-    steepest: np.ndarray  # each cell's greatest slope
-    levels: np.ndarray  # the gray level of each cell's steepest part
-    surfaces: np.ndarray  # by cell, stacked as `kernels.thresholds` names them
+    gains: np.ndarray  # by bin: the light, where 1 is the usual
 
 
-@dataclass(frozen=True)
-class EdgeStrength:
-    """Image-wide facts about edges."""
-
-    typical: float
-    firing: float  # what a wave's outline must reach
-    fading: bool  # whether contrast shrinks as the lighting nears the objects' level
-    softness: float  # 0 if edges are crisp steps, whose outline is not in doubt; up to 1
-    height: float  # a typical object's contrast over its edge's strength
-
-
-class Network:
-    """The sizes and constants that one survey implies."""
-
-    def __init__(self, feeding: Feeding) -> None:
-        self.feeding = feeding
-        survey, scale = feeding.survey, feeding.scale
-        self._lighting = feeding.radii(_LIGHTING_RADIUS * scale)
-        self._evening = feeding.radii(_LIGHTING_RADIUS * scale / 2)
-        self._peak = feeding.radii(max(_PEAK_RADIUS * scale, 2 * feeding.sigma))
-        self._rim = feeding.radii(_RIM_RADIUS * scale, least=3)
-        self._voting = feeding.in_cells(_VOTING_SIGMA * scale)
-        self._windows = flat_taps(self._lighting), box_taps(self._evening), flat_taps(self._peak)
-        self._firing_windows = (
-            flat_taps(self._rim),
-            flat_taps((2, 2, 2)),
-            gaussian_taps(self._voting),
+class ThresholdSurface:
+    def __init__(self, setting: Setting) -> None:
+        self.setting, tuned = setting, setting.tuned
+        self.width = max(setting.scale, _LEAST_WIDTH)
+        lengths = [self.width / side for side in setting.spacing[1:]]
+        self.sides: Bin = (1, *bin_within([max(0.7 * length, 2) for length in lengths]))
+        self._in_bins = [
+            length / side for length, side in zip(lengths, self.sides[1:], strict=True)
+        ]
+        resolved = min(max(setting.scale - 1, 0), 1)
+        self._sigma = math.hypot(
+            _GRID_SIGMA * resolved,
+            tuned.ink_sigma * setting.scale,
+            min(2 * setting.noise / setting.contrast, self.width),
         )
-        rises = np.multiply(survey.tilt, feeding.cell[1:]) / survey.contrast  # a cell
-        self._tilt = _float32(*rises * (abs(rises) * self._lighting[1:] > _LEAST_RAMP))
-        self._lift = _LIFT * feeding.clean_sigma
-        # A blurred step's height over its slope.
-        self.edge_width = math.sqrt(2 * math.pi) * math.hypot(feeding.sigma, _EDGE_WIDTH * scale)
-        self._fading = _FADING * survey.contrast / survey.headroom
+        self._paper = self._radii(tuned.ink_paper_reach, 3)
 
-    def softness(self, height: float) -> float:
-        """The share of the edges' blur that is their own, given a typical height over strength."""
-        step = max(1 / height - _PEAK_WEIGHT, 0.5 / height) / (1 - _PEAK_WEIGHT)
-        variance = (self.edge_width / step) ** 2 / (2 * math.pi)
-        return max(1 - (self.feeding.sigma**2 + _GRID_VARIANCE) / variance, 0)
+    def _radii(self, widths: float, least: int) -> list[int]:
+        return [0, *(max(round(widths * each), least) for each in self._in_bins)]
 
-    def halo(self, *, firing: bool) -> list[int]:
-        """How far `field`, and then `fire`, look."""
-        cells = []
-        for axis in range(3):
-            reach = max(2 * self._lighting[axis] + self._evening[axis], self._peak[axis])
-            if firing:
-                reach += self._rim[axis] + max(gaussian_reach(self._voting[axis]), 1) + 1
-            cells.append(reach)
-        return self.feeding.halo(cells)
+    def _sigmas(self, widths: float) -> list[float]:
+        return [0, *(widths * each for each in self._in_bins)]
 
-    def _rating(self, fading: bool) -> tuple:
-        per_slope = (1 - _PEAK_WEIGHT) * self.edge_width
-        return _float32(self._fading * fading, _RISING, per_slope, _PEAK_WEIGHT)
+    def halo(self) -> list[int]:
+        pixels = 3 + gaussian_reach(self._sigma)
+        bins = [
+            4 * radius + 2 + math.ceil(pixels / side)
+            for radius, side in zip(self._paper, self.sides, strict=True)
+        ]
+        return [0, bins[1] * self.sides[1], bins[2] * self.sides[2]]
 
-    def field(self, image: np.ndarray, mask: np.ndarray | None, *, fading: bool = True) -> Field:
-        feeding = self.feeding
-        fed = feeding.feed(image, mask)
-        slopes, (means, steepest, levels) = sense(fed, feeding.cell, feeding.spacing)
-        surfaces = surfaces_of(means, steepest, self._tilt, self._windows, self._rating(fading))
-        return Field(fed, slopes, steepest, levels, surfaces)
+    def _flattened(self, block: np.ndarray) -> tuple[np.ndarray, ...]:
+        """One colour axis: the smoothed block, its bins, the paper by bin, and the ink."""
+        smooth = blur(block, [0, *(self._sigma / side for side in self.setting.spacing[1:])])
+        means = shrunk(smooth, self.sides)
+        paper = dilate(erode(means, self._paper), self._paper)
+        ink = interpolated(paper, self.sides, smooth.shape)
+        return smooth, means, paper, np.subtract(smooth, ink, out=ink)
 
-    def stop_fading(self, field: Field) -> None:
-        """Change a field to what it would be without `fading`."""
-        surfaces = field.surfaces.reshape(SURFACES, -1)
-        rate_edges(surfaces, field.steepest.ravel(), self._rating(False))
+    def candidates(self, image: np.ndarray, mask: np.ndarray | None) -> Candidates:
+        setting, tuned, sides = self.setting, self.setting.tuned, self.sides
+        layers = [self._flattened(block) for block in setting.read(image, mask)]
+        smooth, means, paper, ink = layers[0]
+        if len(layers) > 1:  # ink is whatever stands out from the paper in any channel
+            inks = [layer[3] for layer in layers]
+            ink, least = reduce(np.maximum, inks), reduce(np.minimum, inks)
+            # Coloured ink is as legible as black of half again its contrast, and stains are drab.
+            ink += (ink - least) / 2
+            paper = np.mean([layer[2] for layer in layers], axis=0)
+            smooth = ink + interpolated(paper, sides, ink.shape)
+            means = shrunk(smooth, sides)
+        slopes = slopes_of(smooth, [0, *(1 / side for side in setting.spacing[1:])])
+        contrast, middle = setting.contrast, _SOLID * setting.contrast
+        if not setting.linking:
+            return Candidates((ink > contrast / 2).view(np.uint8), slopes, np.ones_like(paper))
 
-    def _above(self, field: Field, edges: EdgeStrength, surface: np.ndarray) -> np.ndarray:
-        lift = edges.softness * self._lift
-        return above(field.fed, field.slopes, lift, surface, self.feeding.cell)
-
-    def fire(self, field: Field, edges: EdgeStrength) -> tuple[np.ndarray, np.ndarray]:
-        """The pixels above their thresholds, and the cells just inside the rims of wide objects."""
-        firing, contrast = edges.firing, edges.firing * edges.height
-        cliff = max(firing, _CLIFF_TYPICAL * edges.typical)
-        share = 1 - (1 - _VOTE_SHARE) * edges.softness
-        highest = _HIGHEST_VOTE + _SOFT_ALLOWANCE * edges.softness
-        offset = _OFFSET * edges.softness + _THIN_OFFSET * (1 - self.feeding.resolved)
-        rest, offset, least = _REST * contrast, offset * contrast, _LEAST_THRESHOLD * contrast
-        given = (
-            _float32(_CLIFF_STRENGTH * cliff, _CLIFF_DROP * cliff * edges.height),
-            _float32(_WEAKEST_VOTE * firing, 1 / (_VOTE_RANGE * firing), highest / share),
-            _float32(share, _REST_WEIGHT, rest, offset, least, _FOOTING),
+        pairs = np.empty((2, -(-ink.shape[1] // 2), ink.shape[2]), np.float32)
+        _weigh_edges(ink[0], slopes[0], np.float32(1 / contrast), pairs)
+        weights, levels = blur(
+            shrunk(pairs, (1, sides[1] // 2, sides[2])), self._sigmas(tuned.ink_level_sigma)
         )
-        surface, rims = thresholds_of(field.surfaces, field.levels, self._firing_windows, given)
-        return self._above(field, edges, surface), rims
-
-    def fire_unlinked(self, field: Field, edges: EdgeStrength) -> np.ndarray:
-        """The pixels that stand out from the lighting by half of a typical object's contrast."""
-        half = np.float32(edges.typical * edges.height / 2)
-        surface = field.surfaces[LIGHTING] + half * field.surfaces[GAIN]
-        return self._above(field, edges, surface)
+        feet = blur(erode(means - paper, self._radii(0.7, 1)), self._sigmas(tuned.ink_level_sigma))
+        solid = paper > middle
+        if solid.any():
+            solid &= dilate(means, self._paper) < paper + _DARKER * contrast
+            solid = dilate(solid.astype(np.float32), (0, 1, 1)) > 0
+        black = tuned.ink_black * contrast
+        floor = tuned.ink_floor * contrast * 2**-setting.leniency
+        given = 1 / black, floor, tuned.ink_footing, middle
+        gains, surface = np.empty((2, *paper.shape), np.float32)
+        surfaces = tuple(each.ravel() for each in (weights, levels, feet, paper, solid))
+        _set_thresholds(surfaces, tuple(map(np.float32, given)), gains.ravel(), surface.ravel())
+        # People draw a soft outline a little outside its steepest line.
+        lift, marked = np.float32(tuned.ink_lift * self._sigma), np.empty(ink.shape, np.uint8)
+        thresholds = interpolated(surface, sides, ink.shape)
+        _exceed(ink.ravel(), slopes.ravel(), lift, thresholds.ravel(), marked.ravel())
+        return Candidates(marked, slopes, gains)

@@ -1,127 +1,83 @@
-"""Split touching objects with waves that compete from their centres."""
-
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+"""Split waves at their waists: a watershed on the distance map, and merging by dip and shape."""
 
 import numpy as np
 
-from pulseseg._core.inputs import Scene
-from pulseseg._core.tiling import Tile
-from pulseseg._foreground.edges import interpolated, sense
-from pulseseg._foreground.preprocess import Feeding
-from pulseseg._ops.filters import blur, dilate, erode, gaussian_reach, squared_depths
-from pulseseg._ops.rle import Runs, neighbouring_tiles, paint_runs, runs_of
-from pulseseg._ops.watershed import SADDLE, absorb_basins, find_basins
+from pulseseg._core.jit import inline, lean_kernel
+from pulseseg._foreground.constants import Constants
+from pulseseg._foreground.moments import AREA, MOMENTS, ellipse_of, label_moments
+from pulseseg._ops.filters import blur, squared_depths
+from pulseseg._ops.union_find import find
+from pulseseg._ops.watershed import catchment_basins, saddles_between
 
-# Lengths, in radii of a typical object.
-_DEEPEST = 1.3
-_DEPTH_SIGMA = 0.25
-_DEPTH_AT_SHORE = 0.14
-_GRAY_SIGMA = 0.14
-_GRAY_RADIUS = 0.74
-_LEAST_AREA = 0.73  # in square radii, or cubic ones
-# Gray differences well below this many contrasts hardly dent the height.
-_GRAY_SOFTENING = 0.68
-# Two waves stay apart if they meet this far below the lower of their peaks.
-_LEAST_DIP = 0.05
+_DEEPEST = 3  # radii; what is deeper counts as one plateau
 
 
-class _Relief:
-    """A height map whose peaks are centres: depth within the foreground, dented by gray valleys."""
+@inline
+def _reason_to_part(
+    sums: np.ndarray, one: int, other: int, is_volume: bool, usual: float, tuned: Constants
+) -> float:
+    """Parts are likelier objects if they fit ellipses better than their union, which is in row -1.
 
-    def __init__(self, feeding: Feeding, radius: float) -> None:
-        self._feeding, self._radius = feeding, radius
-        self._depth_sigmas = feeding.in_pixels(_DEPTH_SIGMA * radius)
-        self._gray_sigmas = feeding.in_cells(_GRAY_SIGMA * radius)
-        self._gray_radii = feeding.radii(_GRAY_RADIUS * radius)
-
-    def halo(self) -> list[int]:
-        deep = self._feeding.in_cells((_DEEPEST + 2.5 * _DEPTH_SIGMA) * self._radius)
-        gray = np.add([*map(gaussian_reach, self._gray_sigmas)], self._gray_radii) + 1
-        return self._feeding.halo(np.maximum(deep, gray).tolist())
-
-    def heights(self, image: np.ndarray, mask: np.ndarray | None, fired: np.ndarray) -> np.ndarray:
-        feeding = self._feeding
-        _, (means, _, _) = sense(feeding.feed(image, mask), feeding.cell, feeding.spacing)
-        gray = blur(means, self._gray_sigmas)
-        low = erode(gray, self._gray_radii) - np.float32(_GRAY_SOFTENING)
-        brightness = (gray - low) / (dilate(gray, self._gray_radii) - low)
-
-        depths = squared_depths(fired, feeding.spacing, _DEEPEST * self._radius)
-        heights = blur(np.sqrt(depths, out=depths), self._depth_sigmas)
-        heights += np.float32(_DEPTH_AT_SHORE * self._radius)
-        heights *= interpolated(np.sqrt(brightness), feeding.cell)[tuple(map(slice, fired.shape))]
-        heights *= fired
-        return heights
-
-
-@dataclass(frozen=True)
-class _Part:
-    """One tile's basins; number 0 is its background."""
-
-    firsts: np.ndarray  # flat indices in the whole image
-    peaks: np.ndarray
-    areas: np.ndarray
-    passes: np.ndarray
-    faces: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]]  # basins and heights, by layer
-
-
-def _compete(
-    relief: _Relief,
-    shape: tuple[int, ...],
-    tile: Tile,
-    image: np.ndarray,
-    mask: np.ndarray | None,
-    fired: np.ndarray,
-) -> tuple[_Part, Runs]:
-    heights = relief.heights(image, mask, fired)
-    basins, heights = find_basins(heights, tile.inner), heights[tile.inner]
-    runs = runs_of(basins.labels)
-    places = [place + span.start for place, span in zip(basins.firsts, tile.core, strict=True)]
-    firsts = np.ravel_multi_index(places, shape, mode="clip")
-    faces = {
-        (axis, end): (basins.labels.take(end, axis).ravel(), heights.take(end, axis).ravel())
-        for axis, end in tile.seams(shape)
-    }
-    return _Part(firsts, basins.peaks, runs.areas(basins.peaks.size), basins.saddles, faces), runs
-
-
-def _all_passes(tiles: list[Tile], parts: tuple[_Part, ...], offsets: np.ndarray) -> np.ndarray:
-    passes = [part.passes.copy() for part in parts]
-    for own, offset in zip(passes, offsets, strict=False):
-        own["one"] += offset
-        own["other"] += offset
-    for before, after, axis in neighbouring_tiles(tiles):
-        (ones, near), (others, far) = parts[before].faces[axis, -1], parts[after].faces[axis, 0]
-        both = np.flatnonzero((ones > 0) & (others > 0))
-        seam = np.empty(both.size, SADDLE)
-        seam["one"], seam["other"] = ones[both] + offsets[before], others[both] + offsets[after]
-        seam["low"], seam["high"] = np.minimum(near, far)[both], np.maximum(near, far)[both]
-        passes.append(seam)
-    return np.concatenate(passes)
-
-
-def split_objects(
-    scene: Scene, feeding: Feeding, fired: Any, radius: float, *, linking: bool
-) -> Any:
-    """Label the foreground from 1, in scan order. `radius` is in shortest pixel sides."""
-    tiling, relief = scene.tiling, _Relief(feeding, radius)
-    tiles = tiling.cut(relief.halo())
-    step = partial(_compete, relief, tiling.shape)
-    parts, runs = zip(*tiling.gather(step, tiles, scene.image, scene.mask, fired), strict=True)
-    offsets = np.cumsum([0, *(part.peaks.size for part in parts)], dtype=np.int32)
-    firsts, peaks, areas = (
-        np.concatenate([getattr(part, name) for part in parts])
-        for name in ("firsts", "peaks", "areas")
+    So they are if they are round, and not small.
+    """
+    first, first_spread = ellipse_of(sums, one, is_volume)
+    second, second_spread = ellipse_of(sums, other, is_volume)
+    misfit = ellipse_of(sums, len(sums) - 1, is_volume)[0] / (first + second)
+    smaller = min(sums[one, AREA], sums[other, AREA]) / usual
+    roundness = 1.0 if is_volume else sums[-1, AREA] / (4 * np.pi * (first_spread + second_spread))
+    return (
+        np.log(misfit) + tuned.split_size * np.log(smaller) + tuned.split_round * np.log(roundness)
     )
-    # A tile's edge cuts off slopes whose top is its own pass, so they always rejoin their peak.
-    shallow = 1 - _LEAST_DIP if linking else 0
-    least_area = feeding.pixels_in(_LEAST_AREA, radius)
-    owners = absorb_basins(_all_passes(tiles, parts, offsets), peaks, areas, shallow, least_area)
 
-    np.minimum.at(firsts, owners, firsts.copy())
-    winners = np.flatnonzero((owners == np.arange(owners.size)) & (peaks > 0))
-    labels = np.zeros(owners.size, np.int32)
-    labels[winners[np.argsort(firsts[winners])]] = np.arange(1, winners.size + 1)
-    return paint_runs(tiling, tiles, runs, np.split(labels[owners], offsets[1:-1]))
+
+@lean_kernel
+def _merge(
+    saddles: np.ndarray,
+    peaks: np.ndarray,
+    sums: np.ndarray,
+    given: tuple,
+    tuned: Constants,
+    owners: np.ndarray,
+) -> None:
+    """From the highest saddle down, a basin yields to a higher one; then slivers join them."""
+    is_volume, usual = given
+    for slivers_too in range(2):
+        for saddle in saddles:
+            high, low = find(owners, saddle.one), find(owners, saddle.other)
+            if high == low:
+                continue
+            if peaks[high] < peaks[low]:
+                high, low = low, high
+            for column in range(MOMENTS):
+                sums[-1, column] = sums[high, column] + sums[low, column]
+            is_sliver = min(sums[high, AREA], sums[low, AREA]) < tuned.least_part * usual
+            dip = 1 - saddle.low / peaks[low]
+            reason = dip + _reason_to_part(sums, high, low, is_volume, usual, tuned)
+            if reason < tuned.dip or (slivers_too and is_sliver):
+                owners[low] = high
+                for column in range(MOMENTS):
+                    sums[high, column] = sums[-1, column]
+    for basin in range(owners.size):
+        owners[basin] = find(owners, basin)
+
+
+def split_waves(
+    tuned: Constants, labels: np.ndarray, radii: list[float]
+) -> tuple[np.ndarray, np.ndarray]:
+    """New labels, and for each the wave that it is part of. `radii` is in pixels by axis."""
+    is_volume, solid = len(labels) > 1, labels > 0
+    lengths = [1 / radius if radius else 2 * _DEEPEST for radius in radii]
+    # An object that the frame cuts goes on beyond it.
+    extended = solid.copy()
+    for lines in (extended, extended.swapaxes(0, 1), extended.swapaxes(0, 2))[1 - is_volume :]:
+        lines[0], lines[-1] = lines[1], lines[-2]
+    sigma = 2 * tuned.smoothing
+    depths = squared_depths(extended, lengths, _DEEPEST)
+    depths = blur(np.sqrt(depths, out=depths), [sigma * radius for radius in radii])
+    depths += np.float32(sigma)
+    basins, tops = catchment_basins(np.where(solid, -depths, np.float32(np.nan)))
+    owners = np.arange(tops.size, dtype=np.int32)
+    usual = np.pi * radii[1] * radii[2] * (4 / 3 * radii[0] if is_volume else 1)
+    saddles, sums = saddles_between(depths, basins, tops.size), label_moments(basins, tops.size + 1)
+    _merge(saddles, depths.ravel()[tops], sums, (is_volume, usual), tuned, owners)
+    return np.append(owners + 1, np.int32(0)).take(basins), np.append(0, labels.ravel()[tops])

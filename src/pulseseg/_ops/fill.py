@@ -18,6 +18,7 @@ _SIDE = 96  # points of a lattice
 _LEAST_FILL, _LEAST_FIELD = 0.01, 0.2  # of the image
 _LEAST_EXTENT = 0.8  # of its height or width
 _MOST_OUTLINE = 12  # over the root of the field's area: a disc has 4.5, and seven discs have 12
+_MOST_STRAY = 0.15  # of the fill: points that are not within a line of it
 _RIM = 2  # pixels that resampling has blended with the fill
 
 
@@ -42,6 +43,9 @@ def _is_fill(flat: np.ndarray, field: np.ndarray, gaps: np.ndarray) -> bool:
     across = padded[:, 1:-1, :-2], padded[:, 1:-1, 2:]
     outline = sum(np.count_nonzero(field & beside) for beside in (*down, *across))
     specks = np.count_nonzero(field & down[0] & down[1] & across[0] & across[1])
+    strays = np.count_nonzero(flat & ~(down[0] & down[1] | across[0] & across[1]))
+    if strays > _MOST_STRAY * np.count_nonzero(flat):  # such as ink that is clipped to black
+        return False
     extent = max(field.any(axis=(0, 1)).mean(), field.any(axis=(0, 2)).mean())
     if specks or extent < _LEAST_EXTENT or outline > _MOST_OUTLINE * math.sqrt(area * len(field)):
         return False

@@ -78,3 +78,9 @@ def estimate_levels(tiling: Tiling, image: Any, mask: Any = None) -> Levels:
     values.sort()
     skipped = int(_OUTLIERS * values.size)
     return Levels(float(values[skipped]), float(values[-1 - skipped]), deviation(residuals))
+
+
+def weighted_quantile(values: np.ndarray, weights: np.ndarray, fraction: float) -> float:
+    order = np.argsort(values)
+    running = np.cumsum(weights[order])
+    return float(values[order[running.searchsorted(fraction * running[-1])]])

@@ -4,15 +4,11 @@ Blocks are (plane, row, column) of float32, with NaN outside the mask. On level 
 pixel in scan order counts as the lower.
 """
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from pulseseg._core.jit import lean_kernel
-from pulseseg._core.tiling import Box, within
-from pulseseg._ops.rle import runs_of
 from pulseseg._ops.stencils import face_reach, framed
 from pulseseg._ops.union_find import find
 
@@ -164,7 +160,8 @@ def highest_first(saddles: np.ndarray) -> np.ndarray:
     return saddles[np.sort(firsts)]
 
 
-def _saddles(heights: np.ndarray, basins: np.ndarray, count: int) -> np.ndarray:
+def saddles_between(heights: np.ndarray, basins: np.ndarray, count: int) -> np.ndarray:
+    """The highest place where each pair of basins meets, from the top down."""
     saddles = np.empty(sum(face_reach(basins.shape)) * basins.size, SADDLE)
     met = _list_saddles(np.ascontiguousarray(heights), basins, np.full(count, -1), saddles)
     return highest_first(saddles[:met])
@@ -196,83 +193,6 @@ def watershed(elevation: np.ndarray, markers: np.ndarray) -> np.ndarray:
     moves = _descent(elevation)
     moves[markers != 0] = 0
     basins, ends = _drained(moves, inside)
-    saddles = _saddles(-elevation, basins, ends.size)
+    saddles = saddles_between(-elevation, basins, ends.size)
     labels = flood_graph(saddles["one"], saddles["other"], markers.reshape(-1)[ends])
     return np.append(labels, np.int32(0)).take(basins)
-
-
-@dataclass(frozen=True)
-class Basins:
-    """Arrays are by basin; basin 0 is the ground at height 0."""
-
-    labels: np.ndarray
-    firsts: tuple[np.ndarray, ...]  # the coordinates of each one's first pixel
-    peaks: np.ndarray
-    saddles: np.ndarray
-
-
-def find_basins(heights: np.ndarray, core: Box) -> Basins:
-    """The watershed upside down, for a tile: each pixel of the core above 0 climbs to a peak.
-
-    A pixel that would leave the core is a peak here, whose saddle on the seam is as high as it is.
-    Basins are numbered from 1 in scan order.
-    """
-    around = tuple(slice(max(span.start - 1, 0), span.stop + 1) for span in core)
-    block, inner = heights[around], within(core, around)
-    moves = _descent(np.where(block > 0, -block, np.float32(np.nan)))[inner]
-    heights = np.ascontiguousarray(block[inner])
-    # The same moves in the core's own strides.
-    recast = np.zeros(heights.shape, np.int32)
-    for axis in np.flatnonzero(np.array(heights.shape) > 1):
-        step, own = (math.prod(each.shape[axis + 1 :]) for each in (block, heights))
-        before, after = np.moveaxis(moves, axis, 0), np.moveaxis(recast, axis, 0)
-        after[:-1] += (before[:-1] == step) * np.int32(own)
-        after[1:] -= (before[1:] == -step) * np.int32(own)
-    basins, peaks = _drained(recast, heights > 0)
-    runs = runs_of(basins)
-    firsts = np.zeros(peaks.size + 1, np.int64)
-    firsts[runs.values[::-1]] = runs.starts[-2::-1]
-    order = np.argsort(firsts[:-1])
-    numbers = np.full(peaks.size + 1, -1, np.int32)
-    numbers[order] = np.arange(1, order.size + 1)
-    saddles = _saddles(heights, runs.paint(numbers), numbers.size)
-    return Basins(
-        runs.paint(numbers.clip(0)),
-        np.unravel_index(np.append(0, firsts[order]), heights.shape),
-        np.append(np.float32(0), heights.ravel()[peaks[order]]),
-        saddles,
-    )
-
-
-@lean_kernel
-def _absorb(
-    saddles: np.ndarray, peaks: np.ndarray, areas: np.ndarray, limits: tuple, owners: np.ndarray
-) -> None:
-    shallow, least_area = limits
-    for by_area in range(2):
-        for meeting in saddles:
-            high, low = find(owners, meeting.one), find(owners, meeting.other)
-            if high == low:
-                continue
-            if peaks[high] < peaks[low]:
-                high, low = low, high
-            small = by_area and min(areas[high], areas[low]) < least_area
-            if small or meeting.low >= shallow * peaks[low]:
-                owners[low] = high
-                areas[high] += areas[low]
-    for basin in range(owners.size):
-        owners[basin] = find(owners, basin)
-
-
-def absorb_basins(
-    saddles: np.ndarray, peaks: np.ndarray, areas: np.ndarray, shallow: float, least_area: float
-) -> np.ndarray:
-    """For each basin, the one that it ends in.
-
-    From the top down, a basin yields to a higher one if they meet above `shallow` times its own
-    peak. Then basins under `least_area` join a neighbour.
-    """
-    owners = np.arange(peaks.size, dtype=np.int32)
-    limits = float(shallow), float(least_area)
-    _absorb(highest_first(saddles), peaks, areas.astype(np.float64), limits, owners)
-    return owners

@@ -11,7 +11,9 @@ from pulseseg.viz._colours import overlay_rgb
 _PANEL_AREA, _TITLE_HEIGHT = 8.0, 0.55  # in inches
 
 
-def blank_sheet(rows: int, columns: int, shape: Sequence[int], area: float = _PANEL_AREA) -> tuple[Figure, list[Axes]]:
+def blank_sheet(
+    rows: int, columns: int, shape: Sequence[int], area: float = _PANEL_AREA
+) -> tuple[Figure, list[Axes]]:
     """A figure of frameless panels for pictures of this shape, in reading order."""
     aspect = float(np.clip(shape[1] / shape[0], 0.5, 4))
     width, height = np.sqrt(area * aspect), np.sqrt(area / aspect) + _TITLE_HEIGHT

@@ -1,0 +1,220 @@
+"""The first look at an image: what kind of thing it holds, how large, and how clear of the noise."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from pulseseg._core.inputs import Scene
+from pulseseg._core.threads import run_all
+from pulseseg._foreground.colour_axes import best_axis, colour_candidates, gray_axis, is_bright
+from pulseseg._foreground.constants import Constants
+from pulseseg._foreground.gray import GrayScale
+from pulseseg._foreground.sample import Sample, pixel_side, sample_of
+from pulseseg._foreground.setting import smoothing_for
+from pulseseg._foreground.stroke_survey import StrokeSurvey, survey_strokes
+from pulseseg._foreground.vote import Trial, trial
+
+NOTHING_FOUND = "Nothing stands out from the noise. A higher sensitivity brings out the faintest."
+
+# Noise and grain give edges under 3 roughnesses and under 15 votes. Either limit passed will do.
+_LEAST_CLARITY, _LEAST_VOTES = 4.5, 25.0
+# Where noise is clipped its roughness cannot be seen, and is taken as so many gray steps.
+_CLIPPED, _CLIPPED_ROUGHNESS = 0.25, 8
+_PLAIN_TEXT = 0.2  # with this much evidence of dark strokes, blobs are not looked for
+_BRIGHT_INK = 0.3  # bright lines are likelier to be hairs or membranes
+_CLOSE_CALL = 0.75  # of the winner's votes
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What `foreground` and `objects` go by. Pass it as `estimate` to treat other images alike.
+
+    Levels are in the image's gray units, and `scale` is in the units of `spacing`.
+
+    Attributes
+    ----------
+    kind : {"blobs", "strokes"}
+        Whether the wave tree is used, or a threshold surface.
+    polarity : {"bright", "dark"}
+        Of the objects, against their background.
+    scale : float
+        A typical blob's radius, or stroke's width.
+    noise : float
+        The standard deviation of the pixels' own noise.
+    colour : tuple of tuples of float
+        Rows of channel weights. Objects stand out along at least one row.
+    contrast, edge, roughness : float
+        A typical object's height, the slope at its outline, and the background's slope.
+        Slopes are the rise over `scale`, after sharpening. Strokes have only a contrast.
+    significance : float
+        Under 1, the image is taken for blank at the default sensitivity.
+    doubts : tuple of str
+        What makes the result worth a look, in plain sentences.
+    """
+
+    kind: Literal["blobs", "strokes"]
+    polarity: Literal["bright", "dark"]
+    scale: float
+    noise: float
+    colour: tuple[tuple[float, ...], ...]
+    contrast: float
+    edge: float
+    roughness: float
+    significance: float
+    doubts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the caller has said. `scale` is in shortest pixel sides, and `noise` in gray units."""
+
+    may_be_strokes: bool
+    is_bright: bool | None = None
+    scale: float | None = None
+    noise: float | None = None
+
+
+def _polarity(is_bright: bool) -> Literal["bright", "dark"]:
+    return "bright" if is_bright else "dark"
+
+
+def _rows(axes: np.ndarray) -> tuple[tuple[float, ...], ...]:
+    return tuple(map(tuple, axes.tolist()))
+
+
+def blank_estimate(channels: int) -> Estimate:
+    colour = _rows(gray_axis(channels))
+    return Estimate("blobs", "bright", 0.0, 0.0, colour, 0.0, 0.0, 0.0, 0.0, (NOTHING_FOUND,))
+
+
+def _hidden_roughness(pixels: np.ndarray, sample: Sample) -> float:
+    """At the finest level, what clipping at black or white may have cut off."""
+    levels, counts = np.unique(pixels.mean(axis=1), return_counts=True)
+    if max(counts[0], counts[-1]) < _CLIPPED * len(pixels):
+        return 0.0
+    own = sample.at(0)
+    values = own.values.mean(axis=0)
+    inner, inside = values[:, 1:-1, 1:-1], own.inside[:, 1:-1, 1:-1]
+    beside = values[:, 2:, 1:-1], values[:, :-2, 1:-1], values[:, 1:-1, 2:], values[:, 1:-1, :-2]
+    marked = inside & (abs(inner - levels[-1 if counts[-1] > counts[0] else 0]) > 1e-6)
+    is_flat = sum(inner == each for each in beside)[marked] >= 2
+    if is_flat.size and is_flat.mean() > 0.9:  # a drawing, whose levels are no noise
+        return 0.0
+    return _CLIPPED_ROUGHNESS * float(sample.gray_steps.min(initial=1))
+
+
+def _ranked_trials(
+    sample: Sample, colours: list[np.ndarray], given: Given, tuned: Constants
+) -> list[tuple[float, Trial]]:
+    gray = gray_axis(len(sample.values))
+    attempt = partial(trial, sample, tuned.vote_radius, tuned.smoothing, tuned)
+    trials = [each for each in run_all(attempt, [gray, -gray, *colours]) if each]
+    grays = [each for each in trials if each.is_gray]
+    usual = max(grays, key=lambda each: each.total).contrast if grays and colours else 1e-9
+
+    def merit(each: Trial) -> float:
+        # Cameras and compressors smooth the hue and leave clean steps in it, but faint ones.
+        return each.total * (1 if each.is_gray else min(each.contrast / usual, 2) ** tuned.vote_hue)
+
+    allowed = [
+        each for each in trials if given.is_bright is None or given.is_bright == is_bright(each)
+    ]
+    return sorted(((merit(each), each) for each in allowed), key=lambda pair: -pair[0])
+
+
+def _significance(found: Trial, hidden_roughness: float) -> float:
+    hidden = hidden_roughness / 2**found.level
+    if hidden > found.roughness:
+        return found.edge / hidden / _LEAST_CLARITY
+    return max(found.edge / found.roughness / _LEAST_CLARITY, found.total / _LEAST_VOTES)
+
+
+def _level_for(radius: float, least: float, sample: Sample) -> int:
+    return int(min(math.log2(max(radius / least, 1)), sample.levels[-1]))
+
+
+def _estimate(sample: Sample, pixels: np.ndarray, given: Given, tuned: Constants) -> Estimate:
+    """In pixels and on the standard scale."""
+    channels = len(sample.values)
+    gray, colours = gray_axis(channels), colour_candidates(pixels) if channels > 1 else []
+    # Noise that was enlarged or compressed shows only at the second level.
+    noise = max(sample.noise, min(1.4 * sample.pixel_noise(1), 4 * sample.noise))
+    noise = noise if given.noise is None else given.noise
+
+    def inks(survey: StrokeSurvey) -> Estimate:
+        axes = (np.eye(channels) if colours else gray) * (1 if survey.is_bright else -1)
+        polarity, colour = _polarity(survey.is_bright), _rows(axes)
+        return Estimate(
+            "strokes", polarity, survey.width, noise, colour, survey.contrast, 0, 0, math.inf, ()
+        )
+
+    strokes = survey_strokes(sample, gray, given.is_bright) if given.may_be_strokes else None
+    if strokes and not strokes.is_bright and strokes.evidence > _PLAIN_TEXT:
+        return inks(strokes)
+    voters = sample
+    if given.scale is not None:
+        voters = sample.at(_level_for(given.scale * math.sqrt(2), tuned.vote_radius, sample))
+    ranked = _ranked_trials(voters, colours, given, tuned)
+    if not ranked:
+        return replace(blank_estimate(channels), noise=noise)
+    votes, winner = ranked[0]
+    bright = is_bright(winner)
+    # A hue that is fainter than the gray's grain may be only a compressor's blocks.
+    witnesses = (each for _, each in ranked if each.is_gray and each.contrast > 2 * winner.contrast)
+    witness = winner if winner.is_gray else next(witnesses, winner)
+    significance = _significance(witness, _hidden_roughness(pixels, sample))
+    axes = best_axis(winner) if colours else winner.axes
+    if strokes and significance >= 1:
+        odds = _BRIGHT_INK if strokes.is_bright else 1
+        if odds * tuned.vote_strokes * strokes.evidence > votes:
+            return inks(strokes)
+
+    # Edges and roughness are measured again on the grid that the whole image will be seen on.
+    radius = winner.radius_for_all(tuned.vote_second) if given.scale is None else given.scale
+    level = _level_for(radius, tuned.working_radius, sample)
+    smoothing = smoothing_for(radius, noise / winner.contrast, tuned)
+    closer = trial(sample.at(level), radius / 2**level, smoothing, tuned, axes) or winner
+    doubts = [NOTHING_FOUND] if significance < 1 else []
+    rivals = (is_bright(each) != bright for own, each in ranked[1:] if own > _CLOSE_CALL * votes)
+    if not doubts and any(rivals):
+        doubts.append(
+            "Bright and dark objects are almost equally likely. Set polarity if it is wrong."
+        )
+    return Estimate(
+        "blobs",
+        _polarity(bright),
+        radius,
+        noise,
+        _rows(axes),
+        closer.contrast,
+        closer.edge,
+        closer.roughness,
+        significance,
+        tuple(doubts),
+    )
+
+
+def estimate_scene(
+    scene: Scene, scale: GrayScale, pixels: np.ndarray, given: Given, tuned: Constants
+) -> Estimate:
+    """The estimate in the caller's units."""
+    side, span = pixel_side(scene), scale.span
+    standard = replace(
+        given,
+        may_be_strokes=given.may_be_strokes and scene.tiling.shape[0] == 1,
+        scale=given.scale and given.scale / side,
+        noise=given.noise and given.noise / span,
+    )
+    sample = sample_of(scene, scale)
+    if not sample.levels.size:
+        return blank_estimate(scale.zero.size)
+    pixels = np.clip((pixels - scale.zero) / span, -1e5, 1e5)
+    found = _estimate(sample, pixels, standard, tuned)
+    levels = {
+        name: getattr(found, name) * span for name in ("noise", "contrast", "edge", "roughness")
+    }
+    length = (given.scale or found.scale * side) * scene.unit
+    return replace(found, scale=length, **levels)
