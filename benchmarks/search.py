@@ -20,15 +20,16 @@ from pulseseg._foreground.constants import TUNED
 from pulseseg._foreground.prepare import prepare
 
 SEGMENT = {"foreground": _foreground.segment, "objects": _objects.segment}
-# Small sets count less, and so do sets that were made from another.
-WEIGHTS = {"documents": 4, "nuclei": 4, "stained": 2, "particles": 1.5, "bacteria": 0.4}
+WEIGHTS = {"documents": 4, "nuclei": 4, "stained": 1.5, "tissue": 1.5, "bacteria": 0.5}
 WEIGHTS |= {"generated objects": 2, "generated masks": 2, "generated blanks": 0.5}
+# The search sees every so many images of the slower sets.
 STRIDES = {"documents": 2, "debris": 3, "plants": 2, "particles": 2, "embryos": 2, "tissue": 2}
 LEAST_GAIN = 2e-4
 
-
-def stage_of(name):
-    return "ink" if name.startswith("ink_") else "vote" if name.startswith("vote_") else "waves"
+INK = tuple(name for name in TUNED._fields if name.startswith("ink_"))
+VOTE = tuple(name for name in TUNED._fields if name.startswith("vote_"))
+AFTER_ESTIMATE = ("bias", "volume_bias", "alien_weight", "outline_level", "dip", "least_part")
+AFTER_ESTIMATE += ("split_size", "split_round", *INK)
 
 
 def sets_of(folder):
@@ -36,11 +37,12 @@ def sets_of(folder):
     pages = [case for case in real_cases(folder, "documents")[1::2] if case.image.size < 1e6]
     sets["documents, faded"] = [faded(case) for case in pages[::2]]
     sets["documents, shadowed"] = [shadowed(case) for case in pages[1::2]]
-    return sets | generated_cases(seeds=[10])
+    masks = {"generated masks": generated_cases(range(10, 14))["generated masks"]}
+    return sets | generated_cases(seeds=[10]) | masks
 
 
-def _only(stage, tuned):
-    return TUNED._replace(**{k: v for k, v in tuned._asdict().items() if stage_of(k) == stage})
+def _reset(tuned, names):
+    return tuned._replace(**{name: getattr(TUNED, name) for name in names})
 
 
 @cache
@@ -59,51 +61,38 @@ def _score(case, estimate, tuned):
     return case.score(found, case.truth)
 
 
-def score(case, tuned, for_estimate):
+def score(case, tuned):
     """What a constant cannot change is not computed again."""
-    estimate = _estimate(
-        case,
-        for_estimate._replace(
-            **{k: getattr(TUNED, k) for k in TUNED._fields if stage_of(k) == "ink"}
-        ),
-    )
-    return _score(case, estimate, _only("ink" if estimate.kind == "strokes" else "waves", tuned))
+    estimate = _estimate(case, _reset(tuned, AFTER_ESTIMATE))
+    unused = set(TUNED._fields) - set(INK) if estimate.kind == "strokes" else INK + VOTE
+    return _score(case, estimate, _reset(tuned, unused))
 
 
-def means(sets, tuned, for_estimate=None):
-    return {
-        name: np.mean([score(case, tuned, for_estimate or tuned) for case in cases])
-        for name, cases in sets.items()
-    }
+def means(sets, tuned):
+    return {name: np.mean([score(case, tuned) for case in cases]) for name, cases in sets.items()}
 
 
-def overall(sets, tuned, for_estimate=None):
-    each = means(sets, tuned, for_estimate)
+def overall(sets, tuned):
+    each = means(sets, tuned)
     return np.average(list(each.values()), weights=[WEIGHTS.get(name, 1) for name in each])
 
 
-def search(sets, names, seconds, start=TUNED, report=print):
+def search(sets, names, seconds, tuned=TUNED):
     """Move each constant by a fraction while that helps. The fraction shrinks when it does not."""
-    tuned, steps, deadline = start, dict.fromkeys(names, 0.3), time.monotonic() + seconds
+    steps, deadline = dict.fromkeys(names, 0.25), time.monotonic() + seconds
+    best = overall(sets, tuned)
     while time.monotonic() < deadline and max(map(abs, steps.values())) > 0.08:
-        # The estimates are kept for a round, unless the constant is one of the vote's.
-        held = tuned
         for name in names:
-
-            def worth(candidate, held=held):
-                votes = {k: v for k, v in candidate._asdict().items() if stage_of(k) == "vote"}
-                return overall(sets, candidate, held._replace(**votes))
-
-            best, before = worth(tuned), tuned
+            before = tuned
             for step in (steps[name], -steps[name]):
                 while time.monotonic() < deadline:
                     moved = float(f"{getattr(tuned, name) * np.exp(step):.2g}")
                     candidate = tuned._replace(**{name: moved})
-                    if (new := worth(candidate)) < best + LEAST_GAIN:
+                    if (new := overall(sets, candidate)) < best + LEAST_GAIN:
                         break
                     tuned, best, steps[name] = candidate, new, step
                 if tuned != before:
-                    report(f"{name} = {getattr(tuned, name)}  # {best:.4f}")
+                    print(f"{name} = {getattr(tuned, name)}  # {best:.4f}", flush=True)
                     break
             else:
                 steps[name] /= 2
@@ -123,11 +112,10 @@ def main():
     if given.worth:
         for name in names:
             changed = (TUNED._replace(**{name: getattr(TUNED, name) * k}) for k in (0.5, 1.5))
-            held = None if stage_of(name) == "vote" else TUNED
-            losses = (overall(sets, TUNED) - overall(sets, each, held) for each in changed)
+            losses = (overall(sets, TUNED) - overall(sets, each) for each in changed)
             print(name, *(f"{loss:.4f}" for loss in losses), flush=True)
         return
-    tuned = search(sets, names, given.seconds, report=lambda line: print(line, flush=True))
+    tuned = search(sets, names, given.seconds)
     print(", ".join(f"{name} {mean:.3f}" for name, mean in means(sets, tuned).items()))
 
 

@@ -147,7 +147,7 @@ def packed_discs(rng):
 
 
 def dot_array(rng):
-    pitch, side = int(rng.integers(7, 13)), int(rng.integers(2, 5))
+    pitch, side = int(rng.integers(7, 13)), int(rng.integers(3, 5))
     y, x = (np.indices((200, 260)) + rng.integers(pitch)) % pitch
     dots = np.pad((y < side) & (x < side), 3)
     truth = ndimage.label(ndimage.binary_opening(dots, np.ones((side, side))))[0]

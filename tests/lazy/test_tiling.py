@@ -10,7 +10,6 @@ from scipy import ndimage
 import pulseseg
 from pulseseg._core.tiling import GRAIN
 from pulseseg._dask import compute as running
-from pulseseg._dask import tiling
 from pulseseg._dask.compute import watched_by
 from pulseseg._dask.packing import PackedRuns
 from pulseseg._dask.tiling import DaskTiling
@@ -51,7 +50,7 @@ def test_colour_and_a_mask_with_nan_outside(field, name):
 
 @pytest.mark.parametrize("name", TASKS)
 def test_a_volume_whose_tiles_must_be_smaller_than_in_memory(name, monkeypatch):
-    monkeypatch.setattr(tiling, "_LARGEST_TILE", 2**18)
+    monkeypatch.setattr("pulseseg._core.tiling._LARGEST_TILE", 2**18)
     rng = np.random.default_rng(0)
     seeds = rng.random((70, 140, 130)) < 1e-4
     volume = 100 * (ndimage.distance_transform_edt(~seeds) < 5) + rng.normal(50, 5, seeds.shape)

@@ -29,6 +29,7 @@ GRAIN = 32
 _SIDES_2D = (1, 256, 1024)
 _SIDES_3D = (64, 128, 256)
 _LEAST_HALOS_A_SIDE = 8
+_LARGEST_TILE = 288**3  # pixels with the halo; a step takes some tens of bytes for each
 _MOST_SMALL = 2**19  # pixels
 
 
@@ -90,6 +91,15 @@ class Tiling:
         if axis == 1 and length >= max(1.5 * usual, 4 * halo):
             count = max(count, 2)  # a second thread gains more than the halos cost
         side = GRAIN * math.ceil(length / count / GRAIN)
+        # Short axes leave more of the largest tile to the others.
+        room = float(_LARGEST_TILE)
+        for left, other in zip((3, 2, 1), sorted(self.shape), strict=True):
+            widest = room ** (1 / left)
+            room /= min(other, widest)
+        if min(side + 2 * halo, length) > widest + 1:
+            # Any narrower, and nearly all of the work would be on halos.
+            count = math.ceil(length / max(widest - 2 * halo, 3 * halo, GRAIN))
+            side = min(side, GRAIN * math.ceil(length / count / GRAIN))
         return [*range(0, length, side), length]
 
     def cut(self, halo: int | Sequence[int] = 0) -> list[Tile]:

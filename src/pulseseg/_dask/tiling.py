@@ -17,15 +17,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pulseseg._core.threads import serial
-from pulseseg._core.tiling import GRAIN, Box, Step, Tile, Tiling, blocks_under, within
+from pulseseg._core.tiling import Box, Step, Tile, Tiling, blocks_under, within
 from pulseseg._dask.chunks import Chunks, around
 from pulseseg._dask.compute import gathered, task_on
 from pulseseg._dask.graphs import array_of
 from pulseseg._dask.packing import packed
 
-# In pixels. A step takes some tens of bytes for each one of a tile with its halo.
-_LARGEST_TILE = 288**3
-_LARGEST_BATCH = 2**24
+_LARGEST_BATCH = 2**24  # pixels
 
 
 def _lengths(box: Box) -> tuple[int, ...]:
@@ -108,20 +106,6 @@ class DaskTiling(Tiling):
         if np.ma.isMaskedArray(array._meta):
             raise ValueError("pass a masked array as its data, with the pixels to keep as mask")
         return array
-
-    def edges(self, axis: int, halo: int) -> list[int]:
-        usual, length = super().edges(axis, halo), self.shape[axis]
-        # Short axes leave more of the largest tile to the others.
-        room = float(_LARGEST_TILE)
-        for left, other in zip((3, 2, 1), sorted(self.shape), strict=True):
-            widest = room ** (1 / left)
-            room /= min(other, widest)
-        if min(usual[1] + 2 * halo, length) <= widest + 1:
-            return usual
-        # Any narrower, and nearly all of the work would be on halos.
-        count = math.ceil(length / max(widest - 2 * halo, 3 * halo, GRAIN))
-        side = min(usual[1], GRAIN * math.ceil(length / count / GRAIN))
-        return [*range(0, length, side), length]
 
     def _groups(self, tiles: Sequence[Tile]) -> list[list[int]]:
         """The tiles' indices, for each batch in scan order."""

@@ -10,9 +10,9 @@ import numpy as np
 
 from pulseseg._core.inputs import Scene
 from pulseseg._core.tiling import Tile
-from pulseseg._foreground.firing import fire, outline_reach
+from pulseseg._foreground.firing import fire
 from pulseseg._foreground.grid import Bin, bin_within, shrunk
-from pulseseg._foreground.outline import enlarged, fill_holes, widen
+from pulseseg._foreground.outline import enlarged, fill_holes, widened
 from pulseseg._foreground.setting import Setting
 from pulseseg._foreground.stimulus import stimulus_of
 from pulseseg._ops.filters import blur, erode
@@ -66,8 +66,7 @@ class _Finder:
         inside = _framed(inside, repeat=False)
         block = _framed(block, repeat=True)
         stimulus = stimulus_of(block, radii, setting.smoothing, setting.contrast, tuned)
-        bias = tuned.bias + setting.leniency + (0 if self.split else tuned.mask_bias)
-        fired = fire(stimulus, inside, radii, setting, bias)
+        fired = fire(stimulus, inside, radii, setting)
         labels, outlines = fired.labels, fired.outline_heights
         if outlines.size == 1:
             return np.zeros(gray.shape, np.int32)
@@ -76,7 +75,7 @@ class _Finder:
             if self.split:  # waists are plainest before the outlines are widened
                 labels, parts_of = self.split(labels, radii)
                 outlines = outlines[parts_of]
-            widen(labels, stimulus.heights, outlines, inside, outline_reach(setting, radii))
+            labels = widened(labels, stimulus.heights, outlines, inside)
         within = (slice(1, -1) if len(block) > 1 else slice(None), slice(1, -1), slice(1, -1))
         labels = labels[within]
         if max(sides) > 1:

@@ -14,24 +14,23 @@ class Constants(NamedTuple):
     surround: float = 0.8  # radii, of the unsharp mask that deepens the gaps between objects
 
     # A wave's quality. It may be chosen if this is above 0.
-    bias: float = 0.75  # what a wave with no faults starts from
-    mask_bias: float = 0.15  # added for a mask, where a poor shape costs nothing
+    bias: float = 0.95  # what a wave with no faults starts from
     volume_bias: float = 0.2  # added in a volume, where many more pixels attest to a wave
     crispness_weight: float = 0.65  # an object's outline is steeper than its inside
     fit_weight: float = 2.1  # most objects fill their ellipse, and two that touch do not
     worst_fit: float = 0.35  # a clump or a leaf is not held to be worse than this
     clear: float = 1.8  # an edge this far above the roughness is surely no noise
-    faint_weight: float = 0.41  # on falling short of that, or of the typical object's edge
+    faint_weight: float = 0.52  # on falling short of that, or of the typical object's edge
     size_weight: float = 0.32  # objects are much of a size; spots and clumps are not
+    alien_weight: float = 1.5  # far brighter than the rest, and unlike them: a bar or a caption
     cut_weight: float = 0.45  # what leans on a frame or on a neighbour may be only its glow
     size_power: float = 0.66  # worth grows more slowly than size, so good parts beat their union
 
     # The outline.
-    outline_level: float = 0.23  # of the wave's own level plus its mean height
-    outline_reach: float = 0.3  # radii; further, and it would run into a neighbour's glow
+    outline_level: float = 0.26  # of the wave's own level plus its mean height
 
     # Splitting.
-    dip: float = 0.11  # of the lower peak of the distance map: a waist that deep parts two objects
+    dip: float = 0.09  # of the lower peak of the distance map: a waist that deep parts two objects
     split_size: float = 0.078  # a small part needs a deeper waist
     split_round: float = 0.3  # and so does a long one, such as half of a rod
     least_part: float = 0.22  # of a typical area; less is a sliver

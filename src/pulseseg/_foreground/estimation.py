@@ -15,16 +15,15 @@ from pulseseg._foreground.gray import GrayScale
 from pulseseg._foreground.sample import Sample, pixel_side, sample_of
 from pulseseg._foreground.setting import smoothing_for
 from pulseseg._foreground.stroke_survey import StrokeSurvey, survey_strokes
-from pulseseg._foreground.vote import Trial, trial
+from pulseseg._foreground.vote import LEAST_CLARITY, Trial, trial
 
 NOTHING_FOUND = "Nothing stands out from the noise. A higher sensitivity brings out the faintest."
 
-# Noise and grain give edges under 3 roughnesses and under 15 votes. Either limit passed will do.
-_LEAST_CLARITY, _LEAST_VOTES = 4.5, 25.0
 # Where noise is clipped its roughness cannot be seen, and is taken as so many gray steps.
 _CLIPPED, _CLIPPED_ROUGHNESS = 0.25, 8
 _PLAIN_TEXT = 0.2  # with this much evidence of dark strokes, blobs are not looked for
 _BRIGHT_INK = 0.3  # bright lines are likelier to be hairs or membranes
+_RECTANGLE, _LONG = 0.88, 0.75  # of its bounding box, of which a disc fills 0.79; of the image
 _CLOSE_CALL = 0.75  # of the winner's votes
 
 
@@ -128,8 +127,17 @@ def _ranked_trials(
 def _significance(found: Trial, hidden_roughness: float) -> float:
     hidden = hidden_roughness / 2**found.level
     if hidden > found.roughness:
-        return found.edge / hidden / _LEAST_CLARITY
-    return max(found.edge / found.roughness / _LEAST_CLARITY, found.total / _LEAST_VOTES)
+        return found.edge / hidden / LEAST_CLARITY
+    return float(found.significances[found.level])
+
+
+def _is_page_or_margin(found: Trial) -> bool:
+    """Whether the best wave is a lone upright rectangle, nearly as long as the image."""
+    if found.voters > 2 or len(found.found) > 1:
+        return False
+    (wave,), (inside,) = found.found, found.sample.at(found.level).inside
+    sides, whole = (np.array([each.any(axis).sum() for axis in (0, 1)]) for each in (wave, inside))
+    return bool(wave.sum() > _RECTANGLE * sides.prod() and (sides > _LONG * whole).any())
 
 
 def _level_for(radius: float, least: float, sample: Sample) -> int:
@@ -168,6 +176,8 @@ def _estimate(sample: Sample, pixels: np.ndarray, given: Given, tuned: Constants
     significance = _significance(witness, _hidden_roughness(pixels, sample))
     axes = best_axis(winner) if colours else winner.axes
     if strokes and significance >= 1:
+        if _is_page_or_margin(winner):
+            return inks(survey_strokes(sample, gray, bool(given.is_bright)))
         odds = _BRIGHT_INK if strokes.is_bright else 1
         if odds * tuned.vote_strokes * strokes.evidence > votes:
             return inks(strokes)

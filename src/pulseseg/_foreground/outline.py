@@ -69,38 +69,27 @@ def fill_holes(labels: np.ndarray, smooth: np.ndarray, heights: np.ndarray) -> N
 
 @lean_kernel
 def _widen(
-    labels: np.ndarray, maps: tuple, least: np.ndarray, given: tuple, free: np.ndarray
+    labels: np.ndarray, maps: tuple, least: np.ndarray, steps: np.ndarray, out: np.ndarray
 ) -> None:
-    """`free` has room for the pixels that may join, and for their new labels."""
-    (heights, inside), (steps, lowest, rounds) = maps, given
-    places, joined, count = free[0], free[1], 0
-    for at in range(labels.size):
-        places[np.uint64(count)] = at
-        count += (heights[at] > lowest) & inside[at] & (labels[at] == 0)
-    for _ in range(rounds):
-        for place in range(count):
-            at, label, highest = np.int64(places[place]), 0, -np.inf
-            for step in steps:
-                near = np.uint64(at + step)
-                own = np.uint32(labels[near])
-                if own and heights[near] > highest and heights[np.uint64(at)] > least[own]:
-                    label, highest = np.int64(own), heights[near]
-            joined[place] = label
-        left = 0
-        for place in range(count):
-            labels[np.uint32(places[place])], places[np.uint64(left)] = joined[place], places[place]
-            left += joined[place] == 0
-        count = left
+    heights, candidates = maps
+    for at in candidates:
+        highest = -np.inf
+        for step in steps:
+            near = np.uint64(at + step)
+            own = np.uint32(labels[near])
+            if own and heights[near] > highest and heights[np.uint64(at)] > least[own]:
+                out[np.uint64(at)], highest = own, heights[near]
 
 
-def widen(
-    labels: np.ndarray, heights: np.ndarray, least: np.ndarray, inside: np.ndarray, rounds: int
-) -> None:
+def widened(
+    labels: np.ndarray, heights: np.ndarray, least: np.ndarray, inside: np.ndarray
+) -> np.ndarray:
     """Each label takes the free pixels beside it that are above its `least` height."""
     strides = np.array(labels.strides[len(labels) == 1 :]) // labels.itemsize
-    given = np.concatenate([strides, -strides]), float(least[1:].min(initial=np.inf)), rounds
-    maps, free = (heights.reshape(-1), inside.reshape(-1)), np.empty((2, labels.size), np.int32)
-    _widen(labels.reshape(-1), maps, least, given, free)
+    candidates = np.flatnonzero((heights > np.float32(least[1:].min())) & inside & (labels == 0))
+    out, steps = labels.copy(), np.concatenate([strides, -strides])
+    _widen(labels.reshape(-1), (heights.reshape(-1), candidates), least, steps, out.reshape(-1))
+    return out
 
 
 @inline

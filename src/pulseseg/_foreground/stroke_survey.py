@@ -20,6 +20,7 @@ _SIGMA, _REACH = 0.7, 7  # of the smoothing and the top-hat, in a window's pixel
 _THINNEST, _WIDTH_GAIN = 1.3, 1.8  # a hairline measures so wide, and a bar's width over its measure
 _COMPACT = 28  # squared outline over area: 20 for a disc, and 40 to 200 for letters
 _CLEAR = 25  # contrast over the usual slope: ink has more, and gravel or tissue less
+_FAINTEST = 12  # and what has less than this is the paper's grain
 _PICTURE = 0.12  # the evidence that a picture on a page gives
 _WHOLE = 0.6  # of the best level's contrast: a top-hat that reaches this spans the strokes
 
@@ -99,11 +100,12 @@ def survey_strokes(sample: Sample, axis: np.ndarray, is_bright: bool | None) -> 
     winding = _winding(hats[own] > heights[own, None, None] / 2, is_bright)
     contrast = float(np.sort(heights[own])[-2:][0])  # bold ink, but not the one boldest thing
     ground = _middle(paper[own, ::4, ::4][inside[own, ::4, ::4]])
-    clarity = contrast / (_middle(slopes[:, ::4, ::4][inside[own, ::4, ::4]]) + 1e-30)
+    grain = _middle(slopes[:, ::4, ::4][inside[own, ::4, ::4]])
+    clarity = contrast / (grain + 1e-30)
     evidence = max(skew, 0) * min(max(winding / _COMPACT - 1, 0), 2) * min(clarity / _CLEAR, 1)
     if ground > contrast:  # the detail lies in a wide solid, as a picture's does on a page
         evidence = max(evidence, _PICTURE)
-    return StrokeSurvey(is_bright, evidence, width, contrast)
+    return StrokeSurvey(is_bright, evidence, width, max(contrast, _FAINTEST * grain))
 
 
 def _middle(values: np.ndarray) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 from pulseseg._foreground.constants import Constants
 from pulseseg._foreground.sample import SIDE, Sample
 from pulseseg._foreground.stimulus import stimulus_of
-from pulseseg._foreground.wave_features import CUT, EDGE, FIT, HEIGHT, RADIUS, ROW
+from pulseseg._foreground.wave_features import CUT, EDGE, FIT, HEIGHT, RADIUS, ROW, WIDTH
 from pulseseg._foreground.waves import Chosen, Expected, WaveTree, wave_tree
 from pulseseg._ops.filters import dilate
 from pulseseg._ops.intensity import weighted_quantile
@@ -20,6 +20,9 @@ from pulseseg._ops.intensity import weighted_quantile
 _ROUGH, _STEEP = 0.4, 0.98  # quantiles of the slopes
 _LEAST_ROUGHNESS = 0.01  # of the steep slopes, in an image with no noise
 _MOST_ROUGHNESS = 40  # pixel noises, at the finest level
+_GRAIN = 1.8  # roughnesses: the edge of a typical wave in noise
+# An edge of so many roughnesses is no noise. Among a crowd of waves, a typical one need be less.
+LEAST_CLARITY, _LEAST_CROWD_CLARITY, _CROWD = 4.5, 2.5, 8
 _CLEAREST = 3.3  # the logarithm of an edge over the roughness, beyond which it says no more
 
 
@@ -32,6 +35,7 @@ class Trial:
     waves: WaveTree
     chosen: Chosen
     roughnesses: np.ndarray  # by level of the sample
+    significances: np.ndarray  # by level; under 1, its waves may be noise
     levels: np.ndarray
     votes: np.ndarray
 
@@ -49,6 +53,10 @@ class Trial:
         return float(self.votes[self.levels == self.level].sum())
 
     @property
+    def voters(self) -> int:
+        return int(np.count_nonzero(self.votes[self.levels == self.level]))
+
+    @property
     def roughness(self) -> float:
         return float(self.roughnesses[self.level])
 
@@ -57,7 +65,11 @@ class Trial:
         return weighted_quantile(self.chosen.features[feature, own], self.votes[own], 0.5)
 
     def _radius(self, level: int) -> float:
-        return math.exp(self._typical(RADIUS, level)) * 2**level
+        """Nearer the waves' width than their size, since a clump is as wide as its members."""
+        return (
+            math.exp((self._typical(RADIUS, level) + 2 * self._typical(WIDTH, level)) / 3)
+            * 2**level
+        )
 
     def _within_and_around(self, level: int) -> tuple[float, float]:
         """The usual values in a level's chosen waves, and just outside them."""
@@ -123,7 +135,7 @@ def trial(
     # The windows' frames keep them apart, so they can be one tall picture.
     quantised, inside = (each.reshape(1, -1, SIDE) for each in (quantised, sample.inside))
     waves = wave_tree(quantised, inside, (stimulus.heights, stimulus.slopes, logs))
-    chosen = waves.choose(Expected(radius, -math.inf, tuned.vote_bias, tuned.cut_weight), tuned)
+    chosen = waves.choose(Expected(radius, math.nan, tuned.vote_bias, tuned.cut_weight), tuned)
     features = chosen.features
     windows = features[ROW].astype(int) // SIDE
     levels = sample.levels[windows]
@@ -136,6 +148,16 @@ def trial(
     )
     # What is only a few pixels wide is judged at a finer level, if there is one.
     votes *= (levels == 0) | (features[RADIUS] > math.log(radius / 2))
+    votes *= features[EDGE] > math.log(_GRAIN)
     if not votes.any():
         return None
-    return Trial(sample, axes, waves, chosen, roughnesses, levels, votes)
+    significances = np.zeros(roughnesses.size)
+    for level in np.unique(levels[votes > 0]):
+        own = (levels == level) & (votes > 0)
+        least = LEAST_CLARITY if own.sum() < _CROWD else _LEAST_CROWD_CLARITY
+        significances[level] = (
+            math.exp(weighted_quantile(features[EDGE, own], votes[own], 0.5)) / least
+        )
+    # A level that may be all noise wins only if every other is too.
+    votes *= np.where(significances < 1, 0.01, 1)[levels]
+    return Trial(sample, axes, waves, chosen, roughnesses, significances, levels, votes)

@@ -11,6 +11,7 @@ from pulseseg._foreground.wave_features import CUT, EDGE, FIT, RADIUS, TEXTURE, 
 from pulseseg._ops.component_tree import ComponentTree, component_tree
 
 _LEAST_RADIUS = 0.1  # its logarithm: under four pixels, a wave has no inside to judge
+_FAR_BRIGHTER = 0.7  # the logarithm of twice
 _MOST_CUT = 0.7  # a wave whose outline is nearly all frame is background
 
 
@@ -19,7 +20,7 @@ class Expected:
     """What waves are judged against."""
 
     radius: float  # of a typical object, in pixels
-    edge: float  # the logarithm of its outline's slope, in roughnesses
+    edge: float  # the logarithm of its outline's slope, in roughnesses; NaN if not known
     bias: float  # added to every wave's quality
     cut_weight: float = 0.0
 
@@ -30,9 +31,13 @@ def _judge(features: np.ndarray, expected: tuple, tuned: Constants, out: np.ndar
     radius, typical_edge, bias, cut_weight = expected
     for node in range(1, worths.size):
         size, edge = features[RADIUS, node] - radius, features[EDGE, node]
+        excess = 0.0 if np.isnan(typical_edge) else edge - typical_edge
+        winding = features[RADIUS, node] - features[WIDTH, node]
+        oddness = max(-size, 0) + max(winding, 0) - features[FIT, node]
         quality = (
             bias
-            + tuned.faint_weight * (min(edge - tuned.clear, 0) + min(edge - typical_edge, 0))
+            + tuned.faint_weight * (min(edge - tuned.clear, 0) + min(excess, 0))
+            - tuned.alien_weight * max(excess - _FAR_BRIGHTER, 0) * oddness
             + tuned.crispness_weight * min(edge - features[TEXTURE, node], 1)
             + tuned.fit_weight * max(features[FIT, node], -tuned.worst_fit)
             - tuned.size_weight * max(size, 0)
@@ -41,7 +46,6 @@ def _judge(features: np.ndarray, expected: tuple, tuned: Constants, out: np.ndar
         if quality + tuned.size_weight * min(size, 1) > 0:  # spares most waves the exponential
             quality -= tuned.size_weight * (np.exp(-size) - 1)
             if quality > 0 and features[CUT, node] < _MOST_CUT and size + radius > _LEAST_RADIUS:
-                winding = features[RADIUS, node] - features[WIDTH, node]
                 extent = np.exp(tuned.size_power * size + (1 - tuned.size_power) * winding)
                 strengths[node] = quality / np.sqrt(1 + quality * quality)
                 worths[node] = strengths[node] * extent
