@@ -17,7 +17,8 @@ figures: .venv/samples.installed
 
 benchmarks: .venv/benchmarks.installed
 	$(if $(DATA),,$(error name the data folder: make benchmarks DATA=folder))
-	$(BIN)/python benchmarks/quality.py "$(DATA)"
+	for part in quality quality_photos quality_walls quality_ridges quality_grow quality_nipcnn held_out; \
+	do $(BIN)/python benchmarks/$$part.py "$(DATA)" || exit; done
 	$(BIN)/python benchmarks/speed.py "$(DATA)"
 
 $(BIN)/python:

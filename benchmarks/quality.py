@@ -1,66 +1,67 @@
-"""Accuracy beside the tuned peers: python benchmarks/quality.py DATA_FOLDER"""
+"""Accuracy and time beside the peers: python benchmarks/quality.py DATA_FOLDER [PLOT.png]"""
 
 import sys
 from functools import partial
 
 import numpy as np
 import peers
-import quality_photos
-from datasets import labelled
-from PIL import Image
-from timing import print_header, print_row
+from labelled_sets import REAL, real_cases
+from matplotlib.figure import Figure
+from timing import print_header, print_row, race
 
-from pulseseg import foreground, objects
-from pulseseg.metrics import object_f1, pixel_f
+import pulseseg
 
-TRIALS = {
-    "documents, F": (
-        "documents",
-        foreground,
-        pixel_f,
-        {"Otsu": peers.otsu_ink, "Sauvola": peers.sauvola, "ISauvola": peers.isauvola},
-    ),
-    "nuclei, F": ("nuclei", foreground, pixel_f, {"Otsu": peers.otsu_cells}),
-    "nuclei, object F1": ("nuclei", objects, object_f1, {"watershed": peers.otsu_watershed}),
+ROUGH = {
+    "documents": {"OpenCV adaptive threshold": peers.opencv_threshold, "Sauvola": peers.sauvola},
+    "nuclei": {"OpenCV watershed": peers.opencv_watershed},
 }
 
 
-def doubled(image):
-    larger = (2 * image.shape[1], 2 * image.shape[0])
-    return np.array(Image.fromarray(image).resize(larger, Image.Resampling.BILINEAR))
+def measured(cases, name):
+    """For ours, the tuned peer and any rough ones: the mean score and the ns a pixel."""
+    title, tuned = peers.TUNED[name]
+    scores, times = [], []
+    for case in cases:
+        calls = [
+            partial(getattr(pulseseg, case.task), case.image, **case.options),
+            partial(tuned, case.image, peers.polarity_of(case.image, case.truth)),
+            *(partial(rough, case.image) for rough in ROUGH.get(name, {}).values()),
+        ]
+        scores.append([case.score(call(), case.truth) for call in calls])
+        times.append(race(*calls, seconds=0.1))
+    costs = np.sum(times, axis=0) / sum(case.truth.size for case in cases) * 1e9
+    results = zip(np.mean(scores, axis=0), np.min(scores, axis=0), costs, strict=True)
+    return dict(zip(["pulseseg", title, *ROUGH.get(name, {})], results, strict=True))
 
 
-# What each does to the image, and to the truth.
-VARIANTS = {
-    "inverted": (np.invert, np.asarray),
-    "quarter turn": (np.rot90, np.rot90),
-    "enlarged 2×": (doubled, lambda truth: truth.repeat(2, 0).repeat(2, 1)),
-    "12-bit": (lambda image: np.rint(image * (4095 / 255)).astype(np.uint16), np.asarray),
-    "float": (lambda image: image / np.float32(255), np.asarray),
-}
+def plot(results, path):
+    figure = Figure((9, 3.4), layout="constrained")
+    for ax, name, score in zip(figure.subplots(1, 2), ROUGH, ("F", "object F1"), strict=True):
+        for method, (mean, _, cost) in results[name].items():
+            ax.plot(cost, mean, "o", color="C3" if method == "pulseseg" else "C0")
+            ax.annotate(method, (cost, mean), (0, 7), textcoords="offset points", ha="center")
+        ax.set(title=name, xscale="log", xlabel="nanoseconds a pixel", ylabel=score)
+        ax.margins(0.3, 0.2)
+    figure.savefig(path, dpi=90)
 
 
-def scores(method, score, images, change=(np.asarray, np.asarray)):
-    return np.array(
-        [score(method(change[0](image)), change[1](truth)) for _, image, truth in images]
+def run(data_folder, plot_path=None):
+    results = {}
+    print_header(
+        "set", "pulseseg", "worst image", "tuned peer", "its score", "ns a pixel", "times as fast"
     )
-
-
-def run(data_folder):
-    sets = {name: list(labelled(data_folder, name)) for name in ("documents", "nuclei")}
-    print_header("set, score", "method", "mean", "tuning part", "every third", "worst")
-    for title, (name, task, score, rivals) in TRIALS.items():
-        ours = {"pulseseg": task, "pulseseg, linking off": partial(task, linking=False)}
-        for label, method in (ours | rivals).items():
-            each = scores(method, score, sets[name])
-            parts = each, np.delete(each, np.s_[2::3]), each[2::3], each.min()
-            print_row(title, label, *(f"{part.mean():.3f}" for part in parts))
-    print_header("set, score", *VARIANTS)
-    for title, (name, task, score, _) in TRIALS.items():
-        means = (scores(task, score, sets[name], change).mean() for change in VARIANTS.values())
-        print_row(title, *(f"{mean:.3f}" for mean in means))
-    quality_photos.run(data_folder)
+    for name in REAL:
+        results[name] = measured(real_cases(data_folder, name), name)
+        (_, (ours, worst, cost)), (peer, (theirs, _, their_cost)), *_ = results[name].items()
+        speeds = f"{cost:.0f}", f"{their_cost / cost:.1f}"
+        print_row(name, f"{ours:.3f}", f"{worst:.2f}", peer, f"{theirs:.3f}", *speeds)
+    print_header("set", "method", "score", "ns a pixel")
+    for name in ROUGH:
+        for method, (mean, _, cost) in results[name].items():
+            print_row(name, method, f"{mean:.3f}", f"{cost:.1f}")
+    if plot_path:
+        plot(results, plot_path)
 
 
 if __name__ == "__main__":
-    run(sys.argv[1])
+    run(*sys.argv[1:])

@@ -1,10 +1,8 @@
 """The search for the constants of `foreground` and `objects`, one constant at a time.
 
-    python benchmarks/search.py DATA_FOLDER [--seconds N] [--only PREFIX ...] [--without SET]
-    python benchmarks/search.py DATA_FOLDER --worth
+    python benchmarks/search.py DATA_FOLDER [--seconds N] [--only PREFIX ...]
 
-It starts from the constants in the source, and prints those that it changed. `--worth` prints
-what the score loses when each constant alone is halved, and when it is raised by half.
+It starts from the constants in the source, and prints those that it changed.
 """
 
 import argparse
@@ -20,7 +18,7 @@ from pulseseg._foreground.constants import TUNED
 from pulseseg._foreground.prepare import prepare
 
 SEGMENT = {"foreground": _foreground.segment, "objects": _objects.segment}
-WEIGHTS = {"documents": 4, "nuclei": 4, "stained": 1.5, "tissue": 1.5, "bacteria": 0.5}
+WEIGHTS = {"documents": 4, "nuclei": 4, "stained": 1.5, "tissue": 1.5, "bacteria": 1}
 WEIGHTS |= {"generated objects": 2, "generated masks": 2, "generated blanks": 0.5}
 # The search sees every so many images of the slower sets.
 STRIDES = {"documents": 2, "debris": 3, "plants": 2, "particles": 2, "embryos": 2, "tissue": 2}
@@ -29,7 +27,7 @@ LEAST_GAIN = 2e-4
 INK = tuple(name for name in TUNED._fields if name.startswith("ink_"))
 VOTE = tuple(name for name in TUNED._fields if name.startswith("vote_"))
 AFTER_ESTIMATE = ("bias", "volume_bias", "alien_weight", "outline_level", "dip", "least_part")
-AFTER_ESTIMATE += ("split_size", "split_round", *INK)
+AFTER_ESTIMATE += ("split_gray", "split_size", "split_round", *INK)
 
 
 def sets_of(folder):
@@ -104,17 +102,9 @@ def main():
     parser.add_argument("folder")
     parser.add_argument("--seconds", type=float, default=900)
     parser.add_argument("--only", nargs="+", default=[""], metavar="PREFIX")
-    parser.add_argument("--without", choices=REAL)
-    parser.add_argument("--worth", action="store_true")
     given = parser.parse_args()
-    sets = {k: v for k, v in sets_of(given.folder).items() if k.split(",")[0] != given.without}
+    sets = sets_of(given.folder)
     names = [name for prefix in given.only for name in TUNED._fields if name.startswith(prefix)]
-    if given.worth:
-        for name in names:
-            changed = (TUNED._replace(**{name: getattr(TUNED, name) * k}) for k in (0.5, 1.5))
-            losses = (overall(sets, TUNED) - overall(sets, each) for each in changed)
-            print(name, *(f"{loss:.4f}" for loss in losses), flush=True)
-        return
     tuned = search(sets, names, given.seconds)
     print(", ".join(f"{name} {mean:.3f}" for name, mean in means(sets, tuned).items()))
 

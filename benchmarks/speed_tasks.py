@@ -4,6 +4,7 @@ import sys
 import tracemalloc
 from functools import partial
 
+import dask.array as da
 import numpy as np
 import peers
 from datasets import enlarged_by_mirroring, labelled, photos, spiral
@@ -24,23 +25,20 @@ def samples(data_folder):
     }
 
 
-def beside_peers(real):
-    print_header("task", "side", "ns a pixel", "peer's", "ratio", "least ratio", "on one thread")
-    for task, images in real.items():
-        for side in (256, 512, 1024, 4096):
-            times = []
-            for image in images[: 1 if side > 1024 else None]:
-                square = enlarged_by_mirroring(image, side)
-                ours = partial(task, square)
-                calls = ours, partial(on_one_thread, ours), partial(PEERS[task], square)
-                times.append(race(*calls, seconds=0.7))
-            both, one, peer = np.transpose(times) / side**2 * 1e9
-            ratios = peer.sum() / both.sum(), min(peer / both), peer.sum() / one.sum()
-            costs = f"{both.mean():.1f}", f"{peer.mean():.0f}"
-            print_row(task.__name__, side, *costs, *(f"{ratio:.1f}×" for ratio in ratios))
-    page = enlarged_by_mirroring(real[foreground][0], 1024)
-    ours, peer = race(partial(foreground, page), partial(peers.sauvola, page))
-    print(f"\nforeground is {peer / ours:.1f}× as fast as scikit-image's Sauvola at 1024².")
+def pages_by_size(data_folder):
+    pages = [image for _, image, _ in labelled(data_folder, "documents")]
+    groups = {
+        "cut to 256²": [enlarged_by_mirroring(page, 256) for page in pages[::5]],
+        "0.26 to 1 megapixel": [page for page in pages if 512**2 <= page.size < 1e6],
+        "1 to 4 megapixels": [page for page in pages if 1e6 <= page.size < 4e6],
+        "mirrored to 16 megapixels": [enlarged_by_mirroring(page, 4096) for page in pages[5::30]],
+    }
+    print_header("pages", "ns a pixel", "ISauvola's", "times as fast", "on one thread")
+    for title, group in groups.items():
+        calls = foreground, partial(on_one_thread, foreground), peers.isauvola
+        times = [race(*(partial(call, page) for call in calls), seconds=0.1) for page in group]
+        both, one, peer = np.sum(times, axis=0) / sum(page.size for page in group) * 1e9
+        print_row(title, f"{both:.1f}", f"{peer:.1f}", f"{peer / both:.1f}", f"{peer / one:.1f}")
 
 
 def other_inputs(real, side=1024):
@@ -52,12 +50,19 @@ def other_inputs(real, side=1024):
         "spiral": spiral(side),
         "3-D": (60 + 100 * blobs + rng.normal(0, 10, blobs.shape)).astype(np.uint8),
     }
-    print_header("time a pixel over the usual", "uint16", "float64", *odd)
+    print_header("time a pixel over the usual", "uint16", "float64", *odd, "colour", "Dask")
     for task, images in real.items():
         usual = enlarged_by_mirroring(images[0], side)
         inputs = [usual, usual.astype(np.uint16) * 16, usual / 255, *odd.values()]
-        times = race(*(partial(task, image) for image in inputs), seconds=2)
-        costs = np.divide(times, [image.size for image in inputs])
+        tinted, lazy = usual[..., None] * np.float32([1, 0.9, 0.7]), da.from_array(usual, 512)
+        colour = partial(
+            task,
+            (tinted + rng.normal(0, 1, tinted.shape)).clip(0, 255).astype(np.uint8),
+            channel_axis=-1,
+        )
+        calls = [partial(task, image) for image in inputs]
+        times = race(*calls, colour, lambda task=task, lazy=lazy: task(lazy).compute(), seconds=4)
+        costs = np.divide(times, [image.size for image in (*inputs, usual, usual)])
         print_row(task.__name__, *(f"{cost / costs[0]:.1f}×" for cost in costs[1:]))
 
 
@@ -75,7 +80,7 @@ def scaling(real):
 
 def run(data_folder):
     real = samples(data_folder)
-    beside_peers(real)
+    pages_by_size(data_folder)
     other_inputs(real)
     scaling(real)
 

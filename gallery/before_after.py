@@ -1,4 +1,4 @@
-"""The three tasks with no settings, each under its input."""
+"""Four hard images, each over its result with no settings."""
 
 import numpy as np
 from saving import save
@@ -8,12 +8,31 @@ import pulseseg
 from pulseseg import viz
 from pulseseg.viz._sheet import blank_sheet, show
 
-text, coins, camera = data.text()[:, 110:328], data.coins(), data.camera()[40:444]
-figure, panels = blank_sheet(2, 3, coins.shape)
-show(panels[0], text, "uneven ink")
-show(panels[1], coins, "uneven light")
-show(panels[2], camera, "a photograph")
-show(panels[3], np.logical_not(pulseseg.foreground(text)), "foreground(image)")
-show(panels[4], viz.overlay_rgb(coins, pulseseg.objects(coins)), "objects(image)")
-show(panels[5], viz.overlay_rgb(camera, pulseseg.regions(camera)), "regions(image)")
+page = data.page()[:, :250]
+coins = data.coins()
+rng, (y, x) = np.random.default_rng(3), np.indices((200, 260))
+nuclei = rng.normal(12, 3, y.shape)
+for row, column in np.mgrid[45:180:38, 25:250:42].reshape(2, -1).T + rng.normal(0, 5, (24, 2)):
+    nuclei[np.hypot(y - row, x - column) < rng.uniform(11, 16)] += rng.uniform(20, 35)
+nuclei = nuclei.clip(0).astype(np.uint8)
+nuclei[188:193, 10:70] = nuclei[10:13, 200:203] = 255  # a scale bar and a speck
+retina = data.retina()[::2, ::2]
+window = np.s_[200:480, 60:420]
+
+figure, panels = blank_sheet(2, 4, page.shape, area=7)
+for ax, (title, picture) in zip(
+    panels,
+    {
+        "a page in shadow": page,
+        "textured, in uneven light": coins,
+        "dim nuclei, a bar and a speck": nuclei,
+        "faint vessels": retina[window],
+        "foreground": ~pulseseg.foreground(page),
+        "objects": viz.overlay_rgb(coins, pulseseg.objects(coins)),
+        "objects ": viz.overlay_rgb(nuclei.clip(0, 85) * 3, pulseseg.objects(nuclei)),
+        "ridges": ~pulseseg.ridges(retina, channel_axis=-1)[window],
+    }.items(),
+    strict=True,
+):
+    show(ax, picture, title)
 save(figure, "before-after.png")

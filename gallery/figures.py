@@ -17,6 +17,8 @@ for script in (
     "oscillation",
     "grid_waves",
     "before_after",
+    "choosing",
+    "foreground_stages",
     "comparison",
     "ridge_stages",
     "grow_stages",

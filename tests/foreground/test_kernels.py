@@ -60,7 +60,7 @@ def test_reading_mixes_the_channels(channels):
     image = rng.integers(0, 256, (2, 5, 7, channels), np.uint8)
     zero, axes = rng.uniform(0, 255, channels), rng.normal(size=(2, channels))
     expected = np.moveaxis((image - zero) / 40 @ axes.T, -1, 0)
-    assert np.allclose(GrayScale(zero, 40).read(image, None, axes), expected, atol=1e-4)
+    assert np.allclose(GrayScale(zero, 40, zero).read(image, None, axes), expected, atol=1e-4)
 
 
 @SEEDS
@@ -68,7 +68,7 @@ def test_outside_pixels_take_a_nearest_inside_value(seed):
     mask = random_block(np.random.default_rng(seed)) > 1
     mask[-1, -1, 0] = True
     image = np.where(mask, np.arange(mask.size).reshape(mask.shape), np.nan)
-    (block,) = GrayScale(np.zeros(1), 1).read(image, mask, np.ones((1, 1)))
+    (block,) = GrayScale(np.zeros(1), 1, np.zeros(1)).read(image, mask, np.ones((1, 1)))
     distances = abs(np.indices(mask.shape) - np.unravel_index(block.astype(int), mask.shape))
     assert np.array_equal(distances.sum(axis=0), ndimage.distance_transform_cdt(~mask, "taxicab"))
 

@@ -22,9 +22,11 @@ from pulseseg._ops.union_find import connected_components
 
 _HALO = 4  # radii
 
-# Takes framed labels and a typical radius in bins along each axis. Returns new labels, and for
-# each the label that it is part of.
-Splitter = Callable[[np.ndarray, list[float]], tuple[np.ndarray, np.ndarray]]
+# Takes framed labels, the stimulus, its mean by label, and a typical radius in bins along each
+# axis. Returns new labels, and for each the label that it is part of.
+Splitter = Callable[
+    [np.ndarray, np.ndarray, np.ndarray, list[float]], tuple[np.ndarray, np.ndarray]
+]
 
 
 def _framed(block: np.ndarray, repeat: bool) -> np.ndarray:
@@ -73,7 +75,7 @@ class _Finder:
         if setting.linking:
             fill_holes(labels, stimulus.smooth, fired.mean_heights * setting.roughness)
             if self.split:  # waists are plainest before the outlines are widened
-                labels, parts_of = self.split(labels, radii)
+                labels, parts_of = self.split(labels, stimulus.heights, fired.mean_heights, radii)
                 outlines = outlines[parts_of]
             labels = widened(labels, stimulus.heights, outlines, inside)
         within = (slice(1, -1) if len(block) > 1 else slice(None), slice(1, -1), slice(1, -1))

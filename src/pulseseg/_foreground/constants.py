@@ -11,32 +11,32 @@ class Constants(NamedTuple):
     # The stimulus.
     working_radius: float = 5.0  # bins, up to twice this: enough for a shape, few enough for speed
     smoothing: float = 0.085  # radii; more would join neighbours, and less leaves texture
-    surround: float = 0.8  # radii, of the unsharp mask that deepens the gaps between objects
+    surround: float = 0.6  # radii, of the unsharp mask that deepens the gaps between objects
 
     # A wave's quality. It may be chosen if this is above 0.
-    bias: float = 0.95  # what a wave with no faults starts from
-    volume_bias: float = 0.2  # added in a volume, where many more pixels attest to a wave
+    bias: float = 1.1  # what a wave with no faults starts from
+    volume_bias: float = 0.26  # added in a volume, where many more pixels attest to a wave
     crispness_weight: float = 0.65  # an object's outline is steeper than its inside
     fit_weight: float = 2.1  # most objects fill their ellipse, and two that touch do not
     worst_fit: float = 0.35  # a clump or a leaf is not held to be worse than this
     clear: float = 1.8  # an edge this far above the roughness is surely no noise
-    faint_weight: float = 0.52  # on falling short of that, or of the typical object's edge
+    faint_weight: float = 0.67  # on falling short of that, or of the typical object's edge
     size_weight: float = 0.32  # objects are much of a size; spots and clumps are not
     alien_weight: float = 1.5  # far brighter than the rest, and unlike them: a bar or a caption
-    cut_weight: float = 0.45  # what leans on a frame or on a neighbour may be only its glow
+    cut_weight: float = 0.35  # what leans on a frame or on a neighbour may be only its glow
     size_power: float = 0.66  # worth grows more slowly than size, so good parts beat their union
 
     # The outline.
     outline_level: float = 0.26  # of the wave's own level plus its mean height
 
     # Splitting.
-    dip: float = 0.09  # of the lower peak of the distance map: a waist that deep parts two objects
+    dip: float = 0.08  # of the lower peak of the distance map: a waist that deep parts two objects
+    split_gray: float = 0.6  # a dim line dents the distance map, so that it parts objects too
     split_size: float = 0.078  # a small part needs a deeper waist
-    split_round: float = 0.3  # and so does a long one, such as half of a rod
+    split_round: float = 0.55  # and so does a long one, such as half of a rod
     least_part: float = 0.22  # of a typical area; less is a sliver
 
     # The vote on colour, polarity and scale.
-    vote_radius: float = 4.0  # pixels that each level of the sample is searched for
     vote_bias: float = 0.6  # as `bias`
     vote_shape: float = 1.8  # whole, elliptical waves are surer than those that are merely kept
     vote_large: float = 1.6  # a large wave is judged better at the next level
@@ -51,14 +51,16 @@ class Constants(NamedTuple):
     ink_sigma: float = 0.1  # widths, of the smoothing
     ink_paper_reach: float = 3.0  # widths; the opening must remove bold strokes too
     ink_level_sigma: float = 0.45  # widths, over which edges set the threshold
-    ink_lift: float = 0.4  # people draw a soft outline this many σ outside its steepest line
+    ink_lift: float = 0.51  # people draw a soft outline this many σ outside its steepest line
     ink_floor: float = 0.25  # of the contrast: the lowest threshold
     ink_footing: float = 0.6  # an opening lies under rough paper, so the floor rises by this much
-    ink_black: float = 1.5  # contrasts below the paper, where shade would leave ink no contrast
-    ink_edge: float = 0.45  # of the typical edge: a weaker outline is a stain's
+    ink_black: float = (
+        1.3  # of the darkest ink's depth: paper that dark would leave ink no contrast
+    )
+    ink_edge: float = 0.4  # of the typical edge: a weaker outline is a stain's
     ink_doubt: float = 2.0  # widths; a short outline must be stronger
     ink_clutter: float = 0.36  # on clean paper, a weak mark is gray ink
-    ink_spread: float = 0.6  # so it is where the strong ones vary, as handwriting does
+    ink_spread: float = 0.53  # so it is where the strong ones vary, as handwriting does
 
 
 TUNED = Constants()

@@ -24,6 +24,7 @@ _CLIPPED, _CLIPPED_ROUGHNESS = 0.25, 8
 _PLAIN_TEXT = 0.2  # with this much evidence of dark strokes, blobs are not looked for
 _BRIGHT_INK = 0.3  # bright lines are likelier to be hairs or membranes
 _RECTANGLE, _LONG = 0.88, 0.75  # of its bounding box, of which a disc fills 0.79; of the image
+_VOTE_RADIUS = 4.0  # pixels: a window of the sample then holds dozens of objects
 _CLOSE_CALL = 0.75  # of the winner's votes
 
 
@@ -109,7 +110,7 @@ def _ranked_trials(
     sample: Sample, colours: list[np.ndarray], given: Given, tuned: Constants
 ) -> list[tuple[float, Trial]]:
     gray = gray_axis(len(sample.values))
-    attempt = partial(trial, sample, tuned.vote_radius, tuned.smoothing, tuned)
+    attempt = partial(trial, sample, _VOTE_RADIUS, tuned.smoothing, tuned)
     trials = [each for each in run_all(attempt, [gray, -gray, *colours]) if each]
     grays = [each for each in trials if each.is_gray]
     usual = max(grays, key=lambda each: each.total).contrast if grays and colours else 1e-9
@@ -132,12 +133,14 @@ def _significance(found: Trial, hidden_roughness: float) -> float:
 
 
 def _is_page_or_margin(found: Trial) -> bool:
-    """Whether the best wave is a lone upright rectangle, nearly as long as the image."""
-    if found.voters > 2 or len(found.found) > 1:
+    """Whether the best wave is alone, and crosses the image or is a long upright rectangle."""
+    if found.voters > 2 or len(found.found) > 2:
         return False
-    (wave,), (inside,) = found.found, found.sample.at(found.level).inside
+    window = found.found.sum(axis=(1, 2)).argmax()
+    wave, inside = found.found[window], found.sample.at(found.level).inside[window]
     sides, whole = (np.array([each.any(axis).sum() for axis in (0, 1)]) for each in (wave, inside))
-    return bool(wave.sum() > _RECTANGLE * sides.prod() and (sides > _LONG * whole).any())
+    is_rectangle = wave.sum() > _RECTANGLE * sides.prod()
+    return bool((sides >= (_LONG if is_rectangle else 1) * whole).any())
 
 
 def _level_for(radius: float, least: float, sample: Sample) -> int:
@@ -164,7 +167,7 @@ def _estimate(sample: Sample, pixels: np.ndarray, given: Given, tuned: Constants
         return inks(strokes)
     voters = sample
     if given.scale is not None:
-        voters = sample.at(_level_for(given.scale * math.sqrt(2), tuned.vote_radius, sample))
+        voters = sample.at(_level_for(given.scale * math.sqrt(2), _VOTE_RADIUS, sample))
     ranked = _ranked_trials(voters, colours, given, tuned)
     if not ranked:
         return replace(blank_estimate(channels), noise=noise)

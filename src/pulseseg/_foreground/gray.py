@@ -75,6 +75,7 @@ class GrayScale:
 
     zero: np.ndarray  # each channel's median
     span: float  # the range of all but the outermost pixels
+    ends: np.ndarray  # each channel's low and high end, as standard values
 
     def read(self, image: np.ndarray, mask: np.ndarray | None, axes: np.ndarray) -> np.ndarray:
         """(axis, plane, row, column): standard values along each row of channel weights.
@@ -112,7 +113,8 @@ def gray_scale_of(scene: Scene, pixels: np.ndarray) -> GrayScale | None:
         span = span or max(
             tiling.gather(partial(_farthest, zero), tiling.cut(), scene.image, scene.mask)
         )
-    return GrayScale(zero, span) if span else None
+    ends = ranked[:, [count // 500, ~(count // 500)]].T - zero
+    return GrayScale(zero, span, ends / span) if span else None
 
 
 @inline

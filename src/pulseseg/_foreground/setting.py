@@ -36,6 +36,12 @@ class Setting:
     def smoothing(self) -> float:
         return smoothing_for(self.scale, self.noise / self.contrast, self.tuned)
 
+    @property
+    def highest(self) -> float:
+        """The level of the most extreme objects, but for outliers."""
+        ends = self.gray.ends @ self.axes.T
+        return float(ends.max(axis=0).mean())
+
     def read(self, image: np.ndarray, mask: np.ndarray | None) -> list[np.ndarray]:
         """A tile along each colour axis, without hot or dead pixels."""
         blocks = list(self.gray.read(image, mask, self.axes))

@@ -9,15 +9,15 @@ from pulseseg._core.inputs import Scene
 from pulseseg._core.jit import lean_kernel
 from pulseseg._core.tiling import Tile
 from pulseseg._foreground.setting import Setting
-from pulseseg._foreground.threshold_surface import ThresholdSurface
+from pulseseg._foreground.threshold_surface import INK, INK_ON_SOLID, PAPER, ThresholdSurface
 from pulseseg._ops.intensity import weighted_quantile
 from pulseseg._ops.rle import runs_of
 from pulseseg._ops.stitch import Stitching, tile_pieces
 from pulseseg._ops.union_find import connected_components
 
-_PAPER, _INK, _OUTSIDE = range(3)
+_OUTSIDE = 3
 # Outlines are counted in pixel faces. The frame is the image's edge, or the mask's.
-_AREA, _RUNS, _OUTLINE, _SLOPE, _GAIN, _FRAME, _SUMS = range(7)
+_AREA, _RUNS, _OUTLINE, _SLOPE, _GAIN, _FRAME, _UNDER_INK, _SUMS = range(8)
 _STRIDE = 7  # of the pixels whose slopes give the page's clutter
 _USUAL_CLUTTER = 0.035  # of a typical edge
 
@@ -27,7 +27,10 @@ def _add_runs(
     starts: np.ndarray, pieces: np.ndarray, maps: tuple, geometry: tuple, sums: np.ndarray
 ) -> None:
     """`maps` cover a tile with its halo, and the runs its core."""
-    (states, slopes, gains), (top, left, columns, bin_rows, bin_columns) = maps, geometry
+    (states, slopes, gains, solid_gain), (top, left, columns, bin_rows, bin_columns) = (
+        maps,
+        geometry,
+    )
     rows, width = states.shape
     y, row_start = top, 0
     for run in range(pieces.size):
@@ -37,24 +40,29 @@ def _add_runs(
         own, row, steepness = sums[pieces[run]], states[y], slopes[y]
         state, outline, slope, frame = row[first], 0, 0.0, 0
         own[_AREA] += stop - first
+        second = INK if state == INK_ON_SOLID else PAPER  # what else it is outlined against
         for end, beyond in ((first, first - 1), (stop - 1, stop)):
             other = row[beyond] if 0 <= beyond < width else _OUTSIDE
             frame += other == _OUTSIDE
-            if other + state == _PAPER + _INK:
+            own[_UNDER_INK] += other == INK_ON_SOLID
+            if other != state and other != _OUTSIDE and (state != INK or other == PAPER):
                 outline, slope = outline + 1, slope + steepness[end]
         own[_RUNS] += outline / 2
         for near in (y - 1, y + 1):
             if not 0 <= near < rows:
                 frame += stop - first
-            elif state == _INK:
+            elif state != PAPER and state != _OUTSIDE:
                 others = states[near]
                 for x in range(np.uint64(first), np.uint64(stop)):
-                    outline += others[x] == _PAPER
-                    slope += steepness[x] * (others[x] == _PAPER)
+                    is_open = (others[x] == PAPER) | (others[x] == second)
+                    outline += is_open
+                    slope += steepness[x] * is_open
                     frame += others[x] == _OUTSIDE
+        gain = gains[y >> bin_rows, (first + stop) // 2 >> bin_columns]
+        gain = 1 if state == INK and gain < solid_gain else gain
         own[_OUTLINE] += outline
         own[_SLOPE] += slope
-        own[_GAIN] += outline * gains[y >> bin_rows, (first + stop) // 2 >> bin_columns]
+        own[_GAIN] += outline * gain
         own[_FRAME] += frame
 
 
@@ -66,14 +74,14 @@ def _describe(
     mask: np.ndarray | None,
 ) -> tuple:
     found = surface.candidates(image, mask)
-    states = found.marked if mask is None else np.where(mask, found.marked, np.uint8(_OUTSIDE))
+    states = found.states if mask is None else np.where(mask, found.states, np.uint8(_OUTSIDE))
     runs = runs_of(states[tile.inner])
     pieces, count = runs.connected()
     own_states, sums = np.empty(count, np.uint8), np.zeros((count, _SUMS))
     own_states[pieces.values] = runs.values
     _, rows, columns = tile.inner
-    shifts = (side.bit_length() - 1 for side in surface.sides[1:])
-    maps = np.ascontiguousarray(states[0]), found.slopes[0], found.gains[0]
+    shifts = [side.bit_length() - 1 for side in surface.sides[1:]]
+    maps = np.ascontiguousarray(states[0]), found.slopes[0], found.gains[0], found.solid_gain
     _add_runs(
         runs.starts, pieces.values, maps, (rows.start, columns.start, runs.shape[2], *shifts), sums
     )
@@ -84,7 +92,11 @@ def _describe(
             for inner, core in zip(tile.inner[1:], tile.core[1:], strict=True)
         ),
     )
-    slopes = found.slopes[points][states[points] == _PAPER]
+    y, x = (
+        np.arange(span.start, span.stop, _STRIDE) >> shift
+        for span, shift in zip(points[1:], shifts, strict=True)
+    )
+    slopes = (found.slopes[points] / found.gains[0].take(y, 0).take(x, 1))[states[points] == PAPER]
     described = tile_pieces(shape, tile, pieces, count)
     return described, pieces, own_states, sums, pieces.first_neighbours(), slopes
 
@@ -115,19 +127,21 @@ def _kept(
     setting: Setting,
 ) -> np.ndarray:
     """Which components are ink. `around` has the largest neighbour to the left of each."""
-    is_ink, width = states == _INK, setting.scale
+    # A solid with much darker ink on it is shade, or a tinted box.
+    is_ink = (states == INK) & (sums[_UNDER_INK] < 2 * sums[_RUNS]) | (states == INK_ON_SOLID)
+    width = setting.scale
     # A banner is a solid with many stroke-like holes, which are its letters.
-    holes = (states == _PAPER) & (sums[_FRAME] == 0) & (sums[_AREA] > width**2)
+    holes = (states == PAPER) & (sums[_FRAME] == 0) & (sums[_AREA] > width**2)
     hole_area, hole_runs = (
         np.bincount(around, holes * sums[k], around.size) for k in (_AREA, _RUNS)
     )
-    is_banner = is_ink & (hole_runs > 0.6 * sums[_RUNS]) & (hole_area < 0.6 * sums[_AREA])
+    is_banner = (states == INK) & (hole_runs > 0.6 * sums[_RUNS]) & (hole_area < 0.6 * sums[_AREA])
     is_banner &= sums[_AREA] > 3 * width * sums[_RUNS]
-    letters = (states == _PAPER) & (sums[_FRAME] == 0) & is_banner[around]
+    letters = (states == PAPER) & (sums[_FRAME] == 0) & is_banner[around]
     # A scanner's margin, or a shadow, runs along the frame.
     frame = sums[_FRAME]
     is_margin = (frame > min(scene.tiling.shape[1:]) / 3) & (frame > sums[_OUTLINE] / 4)
-    is_ink &= ~(is_banner | is_margin | letters[around])
+    is_ink &= ~(is_banner | is_margin | (letters | is_banner)[around])
     return is_ink & _has_ink_outline(sums, is_ink, clutter, setting) | letters
 
 
@@ -139,7 +153,7 @@ def find_strokes(scene: Scene, setting: Setting) -> tuple[Any, bool]:
     pieces, runs, each_states, each_sums, lefts, slopes = zip(*parts, strict=True)
     stitching, piece_states = Stitching(tiling, tiles, pieces, runs), np.concatenate(each_states)
     if not setting.linking:
-        return stitching.paint(piece_states == _INK), _INK not in piece_states
+        return stitching.paint(piece_states == INK), INK not in piece_states
     seams = stitching.graph().ends
     alike = piece_states[seams[:, 0]] == piece_states[seams[:, 1]]
     sets, count = connected_components(piece_states.size, *seams[alike].T)

@@ -18,8 +18,9 @@ from pulseseg._ops.filters import blur, dilate, erode, gaussian_reach
 
 _LEAST_WIDTH = 3.0  # windows must span a few bins, however thin the strokes
 _GRID_SIGMA = 0.5  # evens out the pixel grid, for strokes that it resolves
-# Paper that lies this many contrasts towards the ink is a solid, unless darker ink lies on it.
-_SOLID, _DARKER = 0.6, 0.2
+_SOLID_LEVEL = 0.6  # contrasts towards the ink, beyond which the paper is a solid or deep shade
+
+PAPER, INK, INK_ON_SOLID = range(3)
 
 
 @lean_kernel
@@ -38,16 +39,14 @@ def _weigh_edges(ink: np.ndarray, slopes: np.ndarray, unit: float, sums: np.ndar
 
 @lean_kernel
 def _set_thresholds(surfaces: tuple, given: tuple, gains: np.ndarray, out: np.ndarray) -> None:
-    weights, levels, feet, paper, solid = surfaces
-    per_black, floor, footing, middle = given
+    weights, levels, feet, paper = surfaces
+    per_black, floor, footing = given
     for at in range(out.size):
         # Shade leaves ink less contrast, as the paper nears the ink's own black.
         gain = np.float32(1) - paper[at] * per_black
         gains[at] = min(max(gain, np.float32(0.25)), np.float32(1.5))
     for at in range(out.size):
-        own = max(levels[at] / weights[at], floor * gains[at] + footing * feet[at])
-        out[at] = min(own, middle - paper[at]) if solid[at] else own
-        gains[at] = np.float32(1) if solid[at] else gains[at]
+        out[at] = max(levels[at] / weights[at], floor * gains[at] + footing * feet[at])
 
 
 @lean_kernel
@@ -58,13 +57,24 @@ def _exceed(
         out[at] = ink[at] + lift * slopes[at] > thresholds[at]
 
 
+@lean_kernel
+def _mark_solids(smooth: np.ndarray, darker: np.ndarray, middle: float, states: np.ndarray) -> None:
+    for at in range(states.size):
+        if darker[at] > middle:
+            if states[at] == INK and smooth[at] > darker[at]:
+                states[at] = INK_ON_SOLID
+            elif smooth[at] > middle:
+                states[at] = INK
+
+
 @dataclass(frozen=True)
 class Candidates:
     """Blocks of one plane."""
 
-    marked: np.ndarray  # uint8
+    states: np.ndarray  # PAPER, INK or INK_ON_SOLID
     slopes: np.ndarray
     gains: np.ndarray  # by bin: the light, where 1 is the usual
+    solid_gain: float  # under this, the bin is within a solid
 
 
 class ThresholdSurface:
@@ -93,7 +103,7 @@ class ThresholdSurface:
     def halo(self) -> list[int]:
         pixels = 3 + gaussian_reach(self._sigma)
         bins = [
-            4 * radius + 2 + math.ceil(pixels / side)
+            3 * radius + 5 + math.ceil(pixels / side)
             for radius, side in zip(self._paper, self.sides, strict=True)
         ]
         return [0, bins[1] * self.sides[1], bins[2] * self.sides[2]]
@@ -119,9 +129,9 @@ class ThresholdSurface:
             smooth = ink + interpolated(paper, sides, ink.shape)
             means = shrunk(smooth, sides)
         slopes = slopes_of(smooth, [0, *(1 / side for side in setting.spacing[1:])])
-        contrast, middle = setting.contrast, _SOLID * setting.contrast
+        contrast, middle = setting.contrast, _SOLID_LEVEL * setting.contrast
         if not setting.linking:
-            return Candidates((ink > contrast / 2).view(np.uint8), slopes, np.ones_like(paper))
+            return Candidates((ink > contrast / 2).view(np.uint8), slopes, np.ones_like(paper), 0.0)
 
         pairs = np.empty((2, -(-ink.shape[1] // 2), ink.shape[2]), np.float32)
         _weigh_edges(ink[0], slopes[0], np.float32(1 / contrast), pairs)
@@ -129,18 +139,23 @@ class ThresholdSurface:
             shrunk(pairs, (1, sides[1] // 2, sides[2])), self._sigmas(tuned.ink_level_sigma)
         )
         feet = blur(erode(means - paper, self._radii(0.7, 1)), self._sigmas(tuned.ink_level_sigma))
-        solid = paper > middle
-        if solid.any():
-            solid &= dilate(means, self._paper) < paper + _DARKER * contrast
-            solid = dilate(solid.astype(np.float32), (0, 1, 1)) > 0
-        black = tuned.ink_black * contrast
-        floor = tuned.ink_floor * contrast * 2**-setting.leniency
-        given = 1 / black, floor, tuned.ink_footing, middle
+        black = tuned.ink_black * max(contrast, setting.highest)
+        floor = tuned.ink_floor * max(contrast, setting.highest / 2) * 2**-setting.leniency
+        given = 1 / black, floor, tuned.ink_footing
         gains, surface = np.empty((2, *paper.shape), np.float32)
-        surfaces = tuple(each.ravel() for each in (weights, levels, feet, paper, solid))
+        surfaces = tuple(each.ravel() for each in (weights, levels, feet, paper))
         _set_thresholds(surfaces, tuple(map(np.float32, given)), gains.ravel(), surface.ravel())
         # People draw a soft outline a little outside its steepest line.
         lift, marked = np.float32(tuned.ink_lift * self._sigma), np.empty(ink.shape, np.uint8)
         thresholds = interpolated(surface, sides, ink.shape)
         _exceed(ink.ravel(), slopes.ravel(), lift, thresholds.ravel(), marked.ravel())
-        return Candidates(marked, slopes, gains)
+        if shrunk(means, (1, 4, 4)).max() > middle:
+            # A solid counts as ink, with any thin letters cut out of it. What is darker still, as
+            # text in shade is, is kept apart.
+            letters = self._radii(0.8, 1)
+            level = erode(dilate(means, letters), np.add(letters, self._paper).tolist())
+            level = dilate(level, np.add(self._paper, (0, 2, 2)).tolist())
+            darker = np.where(level > middle, level + np.float32(floor) * gains, np.float32(-1e6))
+            maps = smooth, interpolated(darker, sides, ink.shape)
+            _mark_solids(*(each.ravel() for each in maps), np.float32(middle), marked.ravel())
+        return Candidates(marked, slopes, gains, 1 - middle / black)

@@ -97,7 +97,11 @@ class Trial:
 
     @property
     def edge(self) -> float:
-        return math.exp(self._typical(EDGE)) * self.roughness
+        """The votes favour steep edges, which would make a few bright objects typical."""
+        own = (self.levels == self.level) & (self.votes > 0)
+        edges, weights = self.chosen.features[EDGE, own], self.chosen.strengths[own] ** 2
+        weights = weights * np.exp(2 * self.chosen.features[RADIUS, own])
+        return math.exp(weighted_quantile(edges, weights, 0.5)) * self.roughness
 
     def _found(self, level: int) -> np.ndarray:
         nodes = self.waves.tree.nodes.reshape(-1, SIDE, SIDE)[self.sample.levels == level]

@@ -61,8 +61,26 @@ def _merge(
         owners[basin] = find(owners, basin)
 
 
+@lean_kernel
+def _dent(
+    labels: np.ndarray,
+    heights: np.ndarray,
+    depths: np.ndarray,
+    elevation: np.ndarray,
+    per_mean: np.ndarray,
+    given: tuple,
+) -> None:
+    """Lower the depths where a wave is under its mean height. Bright spots raise nothing."""
+    at_outline, weight = given
+    for at in range(labels.size):
+        if labels[at]:
+            shortfall = min(max(1 - heights[at] * per_mean[labels[at]], 0), 1)
+            depths[at] = (depths[at] + at_outline) / (1 + weight * shortfall)
+            elevation[at] = -depths[at]
+
+
 def split_waves(
-    tuned: Constants, labels: np.ndarray, radii: list[float]
+    tuned: Constants, labels: np.ndarray, heights: np.ndarray, means: np.ndarray, radii: list[float]
 ) -> tuple[np.ndarray, np.ndarray]:
     """New labels, and for each the wave that it is part of. `radii` is in pixels by axis."""
     is_volume, solid = len(labels) > 1, labels > 0
@@ -74,8 +92,10 @@ def split_waves(
     sigma = 2 * tuned.smoothing
     depths = squared_depths(extended, lengths, _DEEPEST)
     depths = blur(np.sqrt(depths, out=depths), [sigma * radius for radius in radii])
-    depths += np.float32(sigma)
-    basins, tops = catchment_basins(np.where(solid, -depths, np.float32(np.nan)))
+    elevation = np.full(labels.shape, np.nan, np.float32)
+    maps = (each.reshape(-1) for each in (labels, heights, depths, elevation))
+    _dent(*maps, 1 / np.maximum(means, 1e-9), (sigma, tuned.split_gray))
+    basins, tops = catchment_basins(elevation)
     owners = np.arange(tops.size, dtype=np.int32)
     usual = np.pi * radii[1] * radii[2] * (4 / 3 * radii[0] if is_volume else 1)
     saddles, sums = saddles_between(depths, basins, tops.size), label_moments(basins, tops.size + 1)
