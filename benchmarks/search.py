@@ -21,7 +21,7 @@ SEGMENT = {"foreground": _foreground.segment, "objects": _objects.segment}
 WEIGHTS = {"documents": 4, "nuclei": 4, "stained": 1.5, "tissue": 1.5, "bacteria": 1}
 WEIGHTS |= {"generated objects": 2, "generated masks": 2, "generated blanks": 0.5}
 # The search sees every so many images of the slower sets.
-STRIDES = {"documents": 2, "debris": 3, "plants": 2, "particles": 2, "embryos": 2, "tissue": 2}
+STRIDES = {"debris": 3, "plants": 2, "particles": 2, "embryos": 2, "tissue": 2}
 LEAST_GAIN = 2e-4
 
 INK = tuple(name for name in TUNED._fields if name.startswith("ink_"))

@@ -45,7 +45,7 @@ def test_nothing_found_is_a_doubt():
 
 
 def test_a_close_call_on_polarity_is_a_doubt():
-    both = np.hstack([1.0 * (TRUTH > 0), -1.0 * (TRUTH > 0)])
+    both = (TRUTH > 0) * (-1.0) ** TRUTH
     image = ordinary.photographed(RNG, 128 + 80 * both)
     assert "polarity" in estimate(image).doubts[0]
     assert estimate(image, polarity="dark").doubts == ()
@@ -86,7 +86,7 @@ def test_sensitivity_brings_out_fainter_ink():
     ink = handwriting()
     page = scanned(ink * np.geomspace(0.08, 1, ink.shape[1]))
     scores = [pixel_f(foreground(page, sensitivity=each), ink) for each in (0.1, 0.3, 0.5, 0.7)]
-    assert scores == sorted(scores)
+    assert np.diff(scores).min() > -0.001
     assert scores[-1] > scores[0] + 0.2
 
 

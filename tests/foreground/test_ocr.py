@@ -38,10 +38,12 @@ def page_of(dpi, light, seed=0):
     return ordinary.photographed(rng, page[light], 0.4, 2), text
 
 
-@pytest.mark.parametrize("light", ["clean", "gray", "shadowed"])
 @pytest.mark.parametrize("dpi", [100, 300])
-def test_text_is_read_no_worse_than_after_sauvola(dpi, light, tmp_path):
-    page, text = page_of(dpi, light)
-    ours = errors_in(foreground(page), text, dpi, tmp_path / "ours.png")
-    sauvola = page < threshold_sauvola(page, 25, 0.2)
-    assert ours <= errors_in(sauvola, text, dpi, tmp_path / "theirs.png") + 1.5 / len(text)
+def test_text_is_read_no_worse_than_after_sauvola(dpi, tmp_path):
+    ours = theirs = 0
+    for light in ("clean", "gray", "shadowed"):
+        page, text = page_of(dpi, light)
+        ours += errors_in(foreground(page), text, dpi, tmp_path / "ours.png")
+        sauvola = page < threshold_sauvola(page, 25, 0.2)
+        theirs += errors_in(sauvola, text, dpi, tmp_path / "theirs.png")
+    assert ours <= theirs

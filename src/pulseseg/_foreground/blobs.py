@@ -12,7 +12,7 @@ from pulseseg._core.inputs import Scene
 from pulseseg._core.tiling import Tile
 from pulseseg._foreground.firing import fire
 from pulseseg._foreground.grid import Bin, bin_within, shrunk
-from pulseseg._foreground.outline import enlarged, fill_holes, widened
+from pulseseg._foreground.outline import feet_of, fill_holes, outlined, widened
 from pulseseg._foreground.setting import Setting
 from pulseseg._foreground.stimulus import stimulus_of
 from pulseseg._ops.filters import blur, erode
@@ -72,20 +72,19 @@ class _Finder:
         labels, outlines = fired.labels, fired.outline_heights
         if outlines.size == 1:
             return np.zeros(gray.shape, np.int32)
+        feet = feet_of(stimulus.smooth)
         if setting.linking:
             fill_holes(labels, stimulus.smooth, fired.mean_heights * setting.roughness)
             if self.split:  # waists are plainest before the outlines are widened
                 labels, parts_of = self.split(labels, stimulus.heights, fired.mean_heights, radii)
                 outlines = outlines[parts_of]
-            labels = widened(labels, stimulus.heights, outlines, inside)
+            labels = widened(labels, stimulus.heights, outlines, inside & (stimulus.smooth > feet))
         within = (slice(1, -1) if len(block) > 1 else slice(None), slice(1, -1), slice(1, -1))
-        labels = labels[within]
-        if max(sides) > 1:
-            smoothing = min(setting.roughness / setting.edge, setting.smoothing)
-            fine = blur(gray, (np.multiply(radii, sides) * smoothing).tolist())
-            # A height is twice the smooth gray, less the base.
-            bases, outlines = stimulus.base[within] / 2, outlines * setting.roughness / 2
-            labels = enlarged(labels, bases, outlines, sides, fine)
+        smoothing = min(setting.roughness / setting.edge, setting.smoothing)
+        fine = blur(gray, (np.multiply(radii, sides) * smoothing).tolist())
+        # A height is twice the smooth gray, less the base.
+        ground = stimulus.base[within] / 2, feet[within]
+        labels = outlined(labels[within], *ground, outlines * setting.roughness / 2, sides, fine)
         return labels if mask is None else labels * mask
 
     def pieces(self, tile: Tile, image: np.ndarray, mask: np.ndarray | None) -> tuple:
@@ -148,10 +147,10 @@ def find_blobs(
         split,
         clear_border,
     )
-    pieces, runs, areas = zip(
+    pieces, runs, each = zip(
         *tiling.gather(finder.pieces, tiles, scene.image, scene.mask), strict=True
     )
-    stitching, areas = Stitching(tiling, tiles, pieces, runs), np.concatenate(areas)
+    stitching, areas = Stitching(tiling, tiles, pieces, runs), np.concatenate(each)
     ends = stitching.graph().ends
     sets, count = connected_components(areas.size, *ends[(areas[ends] > 0).all(axis=1)].T)
     areas = np.bincount(sets, areas, count)

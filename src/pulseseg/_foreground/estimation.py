@@ -1,4 +1,4 @@
-"""The first look at an image: what kind of thing it holds, how large, and how clear of the noise."""
+"""The first look at an image: what kind of thing it holds, how large, and how clear."""
 
 import math
 from dataclasses import dataclass, replace
@@ -21,11 +21,12 @@ NOTHING_FOUND = "Nothing stands out from the noise. A higher sensitivity brings 
 
 # Where noise is clipped its roughness cannot be seen, and is taken as so many gray steps.
 _CLIPPED, _CLIPPED_ROUGHNESS = 0.25, 8
-_PLAIN_TEXT = 0.2  # with this much evidence of dark strokes, blobs are not looked for
-_BRIGHT_INK = 0.3  # bright lines are likelier to be hairs or membranes
+_PLAIN_TEXT = 0.14  # with this much evidence of dark strokes, blobs are not looked for
+_CHANCE = 0.005  # the evidence that noise may give
+_BRIGHT_INK = 0.5  # bright lines are likelier to be hairs or membranes
 _RECTANGLE, _LONG = 0.88, 0.75  # of its bounding box, of which a disc fills 0.79; of the image
 _VOTE_RADIUS = 4.0  # pixels: a window of the sample then holds dozens of objects
-_CLOSE_CALL = 0.75  # of the winner's votes
+_CLOSE_CALL = 0.5  # of the winner's votes
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _hidden_roughness(pixels: np.ndarray, sample: Sample) -> float:
     inner, inside = values[:, 1:-1, 1:-1], own.inside[:, 1:-1, 1:-1]
     beside = values[:, 2:, 1:-1], values[:, :-2, 1:-1], values[:, 1:-1, 2:], values[:, 1:-1, :-2]
     marked = inside & (abs(inner - levels[-1 if counts[-1] > counts[0] else 0]) > 1e-6)
-    is_flat = sum(inner == each for each in beside)[marked] >= 2
+    is_flat = np.sum([inner == each for each in beside], axis=0)[marked] >= 2
     if is_flat.size and is_flat.mean() > 0.9:  # a drawing, whose levels are no noise
         return 0.0
     return _CLIPPED_ROUGHNESS * float(sample.gray_steps.min(initial=1))
@@ -126,14 +127,17 @@ def _ranked_trials(
 
 
 def _significance(found: Trial, hidden_roughness: float) -> float:
-    hidden = hidden_roughness / 2**found.level
+    # The steps of a rounded ramp are as high at every level.
+    hidden = max(hidden_roughness / 2**found.level, LEAST_CLARITY * found.sample.rounding)
     if hidden > found.roughness:
         return found.edge / hidden / LEAST_CLARITY
     return float(found.significances[found.level])
 
 
 def _is_page_or_margin(found: Trial) -> bool:
-    """Whether the best wave is alone, and crosses the image or is a long upright rectangle."""
+    """Whether the best waves hug the frame, or one crosses the image or is a long rectangle."""
+    if found.hugs_frame:
+        return True
     if found.voters > 2 or len(found.found) > 2:
         return False
     window = found.found.sum(axis=(1, 2)).argmax()
@@ -182,7 +186,7 @@ def _estimate(sample: Sample, pixels: np.ndarray, given: Given, tuned: Constants
         if _is_page_or_margin(winner):
             return inks(survey_strokes(sample, gray, bool(given.is_bright)))
         odds = _BRIGHT_INK if strokes.is_bright else 1
-        if odds * tuned.vote_strokes * strokes.evidence > votes:
+        if odds * tuned.vote_strokes * (strokes.evidence - _CHANCE) > votes:
             return inks(strokes)
 
     # Edges and roughness are measured again on the grid that the whole image will be seen on.

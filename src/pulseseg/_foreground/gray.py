@@ -86,7 +86,7 @@ class GrayScale:
         if np.result_type(image, np.float32) != np.float32 or not 1e-30 < span < 1e30:
             with np.errstate(invalid="ignore", over="ignore"):  # anything may lie outside the mask
                 image, zero, span = ((image - zero) / span).astype(np.float32), 0 * zero, 1.0
-        raw = np.require(image, np.float32, "CW").reshape(-1)
+        raw = np.require(image, np.float32, ["C", "W"]).reshape(-1)
         out = np.empty((len(axes), *image.shape[:3]), np.float32)
         weights = (axes / span).astype(np.float32, order="C")
         _project(raw, zero.astype(np.float32), weights, out.reshape(len(axes), -1))

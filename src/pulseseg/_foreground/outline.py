@@ -5,10 +5,12 @@ import numpy as np
 from pulseseg._core.jit import inline, lean_kernel
 from pulseseg._foreground.grid import Bin, between
 from pulseseg._foreground.moments import AREA, MOMENTS, add_pixel, ellipse_of
+from pulseseg._ops.filters import dilate, erode
 from pulseseg._ops.rle import runs_of
 
 _ROUND = 0.93  # of its ellipse: the gaps between touching discs fill under 0.85
 _LEAST_RING_HOLE = 0.2  # of the ring's area
+_SOFT, _CRISP = 0.75, 0.92  # of the range within three bins, the part that lies within two
 _OPEN = -1
 
 
@@ -107,10 +109,17 @@ def _leader(corners: tuple, weights: tuple) -> tuple[int, float]:
     return leader, total
 
 
+@inline
+def _blend(surface: np.ndarray, places: tuple, weights: tuple) -> float:
+    above, below, left, right = places
+    upper = weights[0] * surface[above, left] + weights[1] * surface[above, right]
+    return upper + weights[2] * surface[below, left] + weights[3] * surface[below, right]
+
+
 @lean_kernel
 def _enlarge(
     labels: np.ndarray,
-    bases: np.ndarray,
+    maps: tuple,
     least: np.ndarray,
     sides: tuple,
     fine: np.ndarray,
@@ -119,7 +128,7 @@ def _enlarge(
     planes, rows, columns = out.shape
     count, side = labels.shape[2], sides[2]
     for z in range(planes):
-        plane, base = labels[z // sides[0]], bases[z // sides[0]]
+        plane, base, foot = labels[z // sides[0]], maps[0][z // sides[0]], maps[1][z // sides[0]]
         for y in range(rows):
             above, below, down = between(y, sides[1], len(plane))
             upper, lower, values, line = plane[above], plane[below], fine[z, y], out[z, y]
@@ -139,15 +148,68 @@ def _enlarge(
                     up, back = 1.0 - down, 1 - across
                     weights = up * back, up * across, down * back, down * across
                     label, total = _leader((a, b, c, d), weights)
-                    ground = weights[0] * base[above, left] + weights[1] * base[above, right]
-                    ground += weights[2] * base[below, left] + weights[3] * base[below, right]
-                    line[x] = label * (total > 0.2 and values[x] > ground + least[label])
+                    places = above, below, left, right
+                    ground = _blend(base, places, weights) + least[label]
+                    ground = max(ground, _blend(foot, places, weights))
+                    line[x] = label * (total > 0.2 and values[x] > ground)
 
 
-def enlarged(
-    labels: np.ndarray, bases: np.ndarray, least: np.ndarray, sides: Bin, fine: np.ndarray
+@lean_kernel
+def _trim(
+    labels: np.ndarray, maps: tuple, least: np.ndarray, fine: np.ndarray, out: np.ndarray
+) -> None:
+    planes, rows, columns = labels.shape
+    for z in range(planes):
+        plane, base, foot = labels[z], maps[0][z], maps[1][z]
+        for y in range(rows):
+            above, row, below = plane[max(y - 1, 0)], plane[y], plane[min(y + 1, rows - 1)]
+            for x in range(columns):
+                if row[x]:
+                    beside = min(row[max(x - 1, 0)], row[min(x + 1, columns - 1)])
+                    is_inner = min(above[x], below[x], beside) > 0
+                    ground = max(base[y, x] + least[row[x]], foot[y, x])
+                    out[z, y, x] = row[x] * (is_inner or fine[z, y, x] > ground)
+
+
+@lean_kernel
+def _set_feet(near: tuple, far: tuple, out: np.ndarray) -> None:
+    soft, gain = np.float32(_SOFT), np.float32(0.5 / (_CRISP - _SOFT))
+    for at in range(out.size):
+        low, step = far[0][at], far[1][at] - far[0][at]
+        part = (near[1][at] - near[0][at] - soft * step) * gain
+        out[at] = low + min(max(part, np.float32(0)), np.float32(0.5) * step)
+
+
+def feet_of(smooth: np.ndarray) -> np.ndarray:
+    """The level part of the way up each step, under which no outline lies, whatever the light.
+
+    A crisp step is cut at half its height, which keeps areas true. People draw a soft one wider.
+    A volume's planes graze its objects, and their steps tell nothing.
+    """
+    if len(smooth) > 1:
+        return np.full_like(smooth, -1e9)
+    near = erode(smooth, (0, 2, 2)), dilate(smooth, (0, 2, 2))
+    far, out = (erode(near[0], (0, 1, 1)), dilate(near[1], (0, 1, 1))), np.empty_like(smooth)
+    _set_feet(*(tuple(each.ravel() for each in pair) for pair in (near, far)), out.ravel())
+    return out
+
+
+def outlined(
+    labels: np.ndarray,
+    bases: np.ndarray,
+    feet: np.ndarray,
+    least: np.ndarray,
+    sides: Bin,
+    fine: np.ndarray,
 ) -> np.ndarray:
-    """Labels by pixel. Between unlike bins, a pixel must exceed its base by the label's `least`."""
-    out = np.zeros(fine.shape, np.int32)
-    _enlarge(np.ascontiguousarray(labels), np.ascontiguousarray(bases), least, sides, fine, out)
+    """Labels by pixel, from labels by bin.
+
+    At an outline, a pixel of `fine` must exceed its base by the label's `least`, and its foot.
+    """
+    labels, out = np.ascontiguousarray(labels), np.zeros(fine.shape, np.int32)
+    maps = np.ascontiguousarray(bases), np.ascontiguousarray(feet)
+    if max(sides) > 1:
+        _enlarge(labels, maps, least, sides, fine, out)
+    else:
+        _trim(labels, maps, least, fine, out)
     return out

@@ -109,6 +109,9 @@ def prepare(
         return Prepared(scene, estimate or blank_estimate(channels), None)
     if estimate is None:
         estimate = estimate_scene(scene, gray, pixels, given, tuned)
+        if estimate.contrast == 0 and leniency > 0:  # no wave at all was good enough to vote
+            eager = tuned._replace(vote_bias=tuned.vote_bias + leniency)
+            estimate = estimate_scene(scene, gray, pixels, given, eager)
     if estimate.significance * 4**leniency < 1 or estimate.contrast == 0:
         return Prepared(scene, estimate, None)
     longest = math.hypot(*np.multiply(scene.tiling.shape, scene.spacing))

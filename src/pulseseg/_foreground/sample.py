@@ -171,7 +171,8 @@ def sample_of(scene: Scene, scale: GrayScale) -> Sample:
     pooling = (1, *[max(_DETAIL_SIDE // own_bin[1], 1)] * 2)
     detail, detail_bin = shrunk(detail, pooling), np.multiply(own_bin, pooling).tolist()
     values = np.empty((channels, _LEVELS * WINDOWS_A_LEVEL, SIDE, SIDE), np.float32)
-    inside, levels, weights = np.zeros(values.shape[1:], bool), [], []
+    inside, weights = np.zeros(values.shape[1:], bool), []
+    levels: list[int] = []
     for level in range(_LEVELS):
         sides = _bin_at(scene, level)
         if level and min(shape[1:]) < _LEAST_SIDE * sides[1]:

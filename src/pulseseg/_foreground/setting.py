@@ -9,7 +9,7 @@ from pulseseg._foreground.constants import Constants
 from pulseseg._foreground.gray import GrayScale, despeckled
 from pulseseg._ops.denoise import ball_footprint, sigma_mean
 
-_LEAST_DESPECKLED = 2  # among thinner strokes, a lone pixel may be a decimal point
+RESOLVED_WIDTH = 2.6  # as estimated; among thinner strokes, a lone pixel may be a decimal point
 
 
 def smoothing_for(scale: float, noise_over_contrast: float, tuned: Constants) -> float:
@@ -45,7 +45,7 @@ class Setting:
     def read(self, image: np.ndarray, mask: np.ndarray | None) -> list[np.ndarray]:
         """A tile along each colour axis, without hot or dead pixels."""
         blocks = list(self.gray.read(image, mask, self.axes))
-        if self.scale >= _LEAST_DESPECKLED:
+        if self.scale >= RESOLVED_WIDTH:
             blocks = [despeckled(block) for block in blocks]
         if self.epsilon:
             footprint = ball_footprint((min(len(image), 2), 2, 2), self.spacing, 8)

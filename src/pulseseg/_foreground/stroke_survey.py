@@ -20,8 +20,8 @@ _SIGMA, _REACH = 0.7, 7  # of the smoothing and the top-hat, in a window's pixel
 _THINNEST, _WIDTH_GAIN = 1.3, 1.8  # a hairline measures so wide, and a bar's width over its measure
 _COMPACT = 28  # squared outline over area: 20 for a disc, and 40 to 200 for letters
 _CLEAR = 25  # contrast over the usual slope: ink has more, and gravel or tissue less
-_FAINTEST = 12  # and what has less than this is the paper's grain
-_PICTURE = 0.12  # the evidence that a picture on a page gives
+_FAINTEST = 17  # and what has less than this is the paper's grain
+_PICTURE = 0.05  # the evidence that a picture on a page gives
 _WHOLE = 0.6  # of the best level's contrast: a top-hat that reaches this spans the strokes
 
 
@@ -52,7 +52,7 @@ def _skew(windows: np.ndarray, inside: np.ndarray, line: np.ndarray, out: np.nda
 @dataclass(frozen=True)
 class StrokeSurvey:
     is_bright: bool
-    evidence: float  # the skew, times how far the parts are from compact; about 0.3 for text
+    evidence: float  # from the skew, and how far the parts are from compact; about 0.3 for text
     width: float  # in the image's pixels
     contrast: float
 
@@ -80,9 +80,12 @@ def survey_strokes(sample: Sample, axis: np.ndarray, is_bright: bool | None) -> 
     windows, skews = blur(sample.along(axis)[own], (0, _SIGMA, _SIGMA)), np.empty(levels.size)
     _skew(windows, inside.view(np.uint8), np.empty(SIDE**2, np.float32), skews)
     skew = float(np.average(skews, weights=inside.sum(axis=(1, 2)) + 1e-9))
-    if not (is_bright := skew > 0 if is_bright is None else is_bright):
+    is_bright = skew > 0 if is_bright is None else is_bright
+    if not is_bright:
         windows, skew = np.negative(windows, out=windows), -skew
-    own = slice(levels.searchsorted(_LEVELS - 1))
+    # A level of one or two windows is at the mercy of a single speck.
+    last = max(np.flatnonzero(np.bincount(levels)[: _LEVELS - 1] > 2), default=0)
+    own = slice(levels.searchsorted(last + 1))
     windows, inside, levels = windows[own], inside[own], levels[own]
     paper = dilate(erode(windows, (0, _REACH, _REACH)), (0, _REACH, _REACH))
     hats = (windows - paper) * inside
@@ -90,7 +93,7 @@ def survey_strokes(sample: Sample, axis: np.ndarray, is_bright: bool | None) -> 
     cubes = hats * hats * hats
     fourths = np.einsum("wyx,wyx->w", cubes, hats)
     heights = fourths / (cubes.sum(axis=(1, 2)) + 1e-30)
-    typical = [_middle(heights[levels == level]) for level in range(levels[-1] + 1)]
+    typical = [np.sort(heights[levels == level])[:2][-1] for level in range(last + 1)]
     level = next(level for level, each in enumerate(typical) if each >= _WHOLE * max(typical))
     own = slice(*levels.searchsorted([level, level + 1]))
     slopes = slopes_of(windows[own], (0, 1, 1))
@@ -102,8 +105,11 @@ def survey_strokes(sample: Sample, axis: np.ndarray, is_bright: bool | None) -> 
     ground = _middle(paper[own, ::4, ::4][inside[own, ::4, ::4]])
     grain = _middle(slopes[:, ::4, ::4][inside[own, ::4, ::4]])
     clarity = contrast / (grain + 1e-30)
-    evidence = max(skew, 0) * min(max(winding / _COMPACT - 1, 0), 2) * min(clarity / _CLEAR, 1)
-    if ground > contrast:  # the detail lies in a wide solid, as a picture's does on a page
+    evidence = (
+        4 * max(skew, 0) ** 2 * min(max(winding / _COMPACT - 1, 0), 2) * min(clarity / _CLEAR, 1)
+    )
+    # The detail lies in a wide solid, as a picture's does on a page.
+    if ground > contrast and clarity > _CLEAR / 3:
         evidence = max(evidence, _PICTURE)
     return StrokeSurvey(is_bright, evidence, width, max(contrast, _FAINTEST * grain))
 

@@ -80,23 +80,22 @@ def _describe(
     own_states, sums = np.empty(count, np.uint8), np.zeros((count, _SUMS))
     own_states[pieces.values] = runs.values
     _, rows, columns = tile.inner
-    shifts = [side.bit_length() - 1 for side in surface.sides[1:]]
     maps = np.ascontiguousarray(states[0]), found.slopes[0], found.gains[0], found.solid_gain
     _add_runs(
-        runs.starts, pieces.values, maps, (rows.start, columns.start, runs.shape[2], *shifts), sums
+        runs.starts,
+        pieces.values,
+        maps,
+        (rows.start, columns.start, runs.shape[2], *surface.shifts),
+        sums,
     )
-    points = (
-        0,
-        *(
-            slice(inner.start + -core.start % _STRIDE, inner.stop, _STRIDE)
-            for inner, core in zip(tile.inner[1:], tile.core[1:], strict=True)
-        ),
+    down, across = (
+        slice(inner.start + -core.start % _STRIDE, inner.stop, _STRIDE)
+        for inner, core in zip(tile.inner[1:], tile.core[1:], strict=True)
     )
-    y, x = (
-        np.arange(span.start, span.stop, _STRIDE) >> shift
-        for span, shift in zip(points[1:], shifts, strict=True)
-    )
-    slopes = (found.slopes[points] / found.gains[0].take(y, 0).take(x, 1))[states[points] == PAPER]
+    gains = found.gains[0]
+    for axis, (span, shift) in enumerate(zip((down, across), surface.shifts, strict=True)):
+        gains = gains.take(np.arange(span.start, span.stop, _STRIDE) >> shift, axis)
+    slopes = (found.slopes[0, down, across] / gains)[states[0, down, across] == PAPER]
     described = tile_pieces(shape, tile, pieces, count)
     return described, pieces, own_states, sums, pieces.first_neighbours(), slopes
 
@@ -107,10 +106,13 @@ def _has_ink_outline(
     """Stains and show-through have weaker outlines than the ink, and a short one proves less."""
     tuned, outlines = setting.tuned, np.maximum(sums[_OUTLINE], 1)
     edges = sums[_SLOPE] / np.maximum(sums[_GAIN], 1e-9)
-    weights = is_ink * sums[_OUTLINE] * np.minimum(edges, setting.contrast) ** 2
+    # Under glare, dark paper is no shade, and allowing for it must not set the standard.
+    plain = np.minimum(edges, sums[_SLOPE] / outlines)
+    darkest = max(setting.contrast, setting.highest)
+    weights = is_ink * sums[_OUTLINE] * np.minimum(plain, darkest) ** 3
     if not weights.any():
         return is_ink
-    typical, strong = (weighted_quantile(edges, weights, fraction) for fraction in (0.5, 0.85))
+    typical, strong = (weighted_quantile(plain, weights, fraction) for fraction in (0.5, 0.85))
     # On clean paper a weak mark is gray ink. So it is if the strong ones vary, as handwriting does.
     least = tuned.ink_edge * typical * 3**-setting.leniency
     least *= max(clutter / typical / _USUAL_CLUTTER, 0.1) ** tuned.ink_clutter
@@ -131,13 +133,15 @@ def _kept(
     is_ink = (states == INK) & (sums[_UNDER_INK] < 2 * sums[_RUNS]) | (states == INK_ON_SOLID)
     width = setting.scale
     # A banner is a solid with many stroke-like holes, which are its letters.
-    holes = (states == PAPER) & (sums[_FRAME] == 0) & (sums[_AREA] > width**2)
+    is_crisp = sums[_SLOPE] > sums[_OUTLINE] * setting.highest / 20  # and so no fleck of noise
+    enclosed = (states == PAPER) & (sums[_FRAME] == 0) & is_crisp
+    holes = enclosed & (sums[_AREA] > width**2)
     hole_area, hole_runs = (
         np.bincount(around, holes * sums[k], around.size) for k in (_AREA, _RUNS)
     )
     is_banner = (states == INK) & (hole_runs > 0.6 * sums[_RUNS]) & (hole_area < 0.6 * sums[_AREA])
     is_banner &= sums[_AREA] > 3 * width * sums[_RUNS]
-    letters = (states == PAPER) & (sums[_FRAME] == 0) & is_banner[around]
+    letters = enclosed & is_banner[around]
     # A scanner's margin, or a shadow, runs along the frame.
     frame = sums[_FRAME]
     is_margin = (frame > min(scene.tiling.shape[1:]) / 3) & (frame > sums[_OUTLINE] / 4)

@@ -12,13 +12,13 @@ import numpy as np
 
 from pulseseg._core.jit import lean_kernel
 from pulseseg._foreground.grid import Bin, bin_within, interpolated, shrunk
-from pulseseg._foreground.setting import Setting
+from pulseseg._foreground.setting import RESOLVED_WIDTH, Setting
 from pulseseg._foreground.stimulus import slopes_of
 from pulseseg._ops.filters import blur, dilate, erode, gaussian_reach
 
 _LEAST_WIDTH = 3.0  # windows must span a few bins, however thin the strokes
 _GRID_SIGMA = 0.5  # evens out the pixel grid, for strokes that it resolves
-_SOLID_LEVEL = 0.6  # contrasts towards the ink, beyond which the paper is a solid or deep shade
+_SOLID_LEVEL = 0.48  # of the darkest ink's depth; beyond it the paper is a solid or deep shade
 
 PAPER, INK, INK_ON_SOLID = range(3)
 
@@ -46,7 +46,9 @@ def _set_thresholds(surfaces: tuple, given: tuple, gains: np.ndarray, out: np.nd
         gain = np.float32(1) - paper[at] * per_black
         gains[at] = min(max(gain, np.float32(0.25)), np.float32(1.5))
     for at in range(out.size):
-        out[at] = max(levels[at] / weights[at], floor * gains[at] + footing * feet[at])
+        out[at] = max(
+            levels[at] / weights[at], floor * gains[at] + footing * max(feet[at], np.float32(0))
+        )
 
 
 @lean_kernel
@@ -58,13 +60,21 @@ def _exceed(
 
 
 @lean_kernel
-def _mark_solids(smooth: np.ndarray, darker: np.ndarray, middle: float, states: np.ndarray) -> None:
-    for at in range(states.size):
-        if darker[at] > middle:
-            if states[at] == INK and smooth[at] > darker[at]:
-                states[at] = INK_ON_SOLID
-            elif smooth[at] > middle:
-                states[at] = INK
+def _mark_solids(smooth: np.ndarray, maps: tuple, given: tuple, states: np.ndarray) -> None:
+    (levels, levels_nearby), (middle, margin, bin_rows, bin_columns) = maps, given
+    for y in range(len(states)):
+        level, nearby = levels[y >> bin_rows], levels_nearby[y >> bin_rows]
+        count = 0
+        for x in range(nearby.size):
+            count += nearby[x] > middle - margin
+        if count == 0:
+            continue
+        for x in range(states.shape[1]):
+            own, highest = smooth[y, x], nearby[x >> bin_columns]
+            if states[y, x] == INK and highest > middle - margin and own > highest + margin:
+                states[y, x] = INK_ON_SOLID
+            elif own > middle and level[x >> bin_columns] > middle:
+                states[y, x] = INK
 
 
 @dataclass(frozen=True)
@@ -86,12 +96,13 @@ class ThresholdSurface:
         self._in_bins = [
             length / side for length, side in zip(lengths, self.sides[1:], strict=True)
         ]
-        resolved = min(max(setting.scale - 1, 0), 1)
+        # Any smoothing would close up small print.
+        resolved = min(max(setting.scale - RESOLVED_WIDTH + 0.5, 0), 1)
         self._sigma = math.hypot(
-            _GRID_SIGMA * resolved,
-            tuned.ink_sigma * setting.scale,
+            resolved * math.hypot(_GRID_SIGMA, tuned.ink_sigma * setting.scale),
             min(2 * setting.noise / setting.contrast, self.width),
         )
+        self.shifts = tuple(side.bit_length() - 1 for side in self.sides[1:])
         self._paper = self._radii(tuned.ink_paper_reach, 3)
 
     def _radii(self, widths: float, least: int) -> list[int]:
@@ -103,7 +114,7 @@ class ThresholdSurface:
     def halo(self) -> list[int]:
         pixels = 3 + gaussian_reach(self._sigma)
         bins = [
-            3 * radius + 5 + math.ceil(pixels / side)
+            3 * radius + 6 + math.ceil(pixels / side)
             for radius, side in zip(self._paper, self.sides, strict=True)
         ]
         return [0, bins[1] * self.sides[1], bins[2] * self.sides[2]]
@@ -112,7 +123,8 @@ class ThresholdSurface:
         """One colour axis: the smoothed block, its bins, the paper by bin, and the ink."""
         smooth = blur(block, [0, *(self._sigma / side for side in self.setting.spacing[1:])])
         means = shrunk(smooth, self.sides)
-        paper = dilate(erode(means, self._paper), self._paper)
+        # One bin further, so that the edge of a shadow or a highlight leaves no line.
+        paper = dilate(erode(means, self._paper), np.add(self._paper, (0, 1, 1)).tolist())
         ink = interpolated(paper, self.sides, smooth.shape)
         return smooth, means, paper, np.subtract(smooth, ink, out=ink)
 
@@ -123,13 +135,15 @@ class ThresholdSurface:
         if len(layers) > 1:  # ink is whatever stands out from the paper in any channel
             inks = [layer[3] for layer in layers]
             ink, least = reduce(np.maximum, inks), reduce(np.minimum, inks)
-            # Coloured ink is as legible as black of half again its contrast, and stains are drab.
-            ink += (ink - least) / 2
+            # Coloured ink is as legible as black of twice its contrast, and stains are drab.
+            ink += np.maximum(ink - np.maximum(least, 0), 0)
             paper = np.mean([layer[2] for layer in layers], axis=0)
             smooth = ink + interpolated(paper, sides, ink.shape)
             means = shrunk(smooth, sides)
         slopes = slopes_of(smooth, [0, *(1 / side for side in setting.spacing[1:])])
-        contrast, middle = setting.contrast, _SOLID_LEVEL * setting.contrast
+        # The sample may have missed the boldest ink.
+        darkest = max(setting.contrast, setting.highest)
+        contrast, middle = max(setting.contrast, 0.6 * darkest), _SOLID_LEVEL * darkest
         if not setting.linking:
             return Candidates((ink > contrast / 2).view(np.uint8), slopes, np.ones_like(paper), 0.0)
 
@@ -139,8 +153,10 @@ class ThresholdSurface:
             shrunk(pairs, (1, sides[1] // 2, sides[2])), self._sigmas(tuned.ink_level_sigma)
         )
         feet = blur(erode(means - paper, self._radii(0.7, 1)), self._sigmas(tuned.ink_level_sigma))
-        black = tuned.ink_black * max(contrast, setting.highest)
-        floor = tuned.ink_floor * max(contrast, setting.highest / 2) * 2**-setting.leniency
+        black = tuned.ink_black * darkest
+        floor = tuned.ink_floor * contrast * 2**-setting.leniency
+        # Smoothing by σ leaves about 0.28/σ of the noise.
+        floor = max(floor, 2.5 * setting.noise * 0.28 / max(self._sigma, 0.28))
         given = 1 / black, floor, tuned.ink_footing
         gains, surface = np.empty((2, *paper.shape), np.float32)
         surfaces = tuple(each.ravel() for each in (weights, levels, feet, paper))
@@ -154,8 +170,10 @@ class ThresholdSurface:
             # text in shade is, is kept apart.
             letters = self._radii(0.8, 1)
             level = erode(dilate(means, letters), np.add(letters, self._paper).tolist())
-            level = dilate(level, np.add(self._paper, (0, 2, 2)).tolist())
-            darker = np.where(level > middle, level + np.float32(floor) * gains, np.float32(-1e6))
-            maps = smooth, interpolated(darker, sides, ink.shape)
-            _mark_solids(*(each.ravel() for each in maps), np.float32(middle), marked.ravel())
+            level = dilate(level, np.add(self._paper, (0, 1, 1)).tolist())
+            maps, margin = (
+                (level[0], dilate(level, (0, 2, 2))[0]),
+                contrast / 10 + 2 * setting.noise,
+            )
+            _mark_solids(smooth[0], maps, (middle, margin, *self.shifts), marked[0])
         return Candidates(marked, slopes, gains, 1 - middle / black)

@@ -23,6 +23,7 @@ _MOST_ROUGHNESS = 40  # pixel noises, at the finest level
 _GRAIN = 1.8  # roughnesses: the edge of a typical wave in noise
 # An edge of so many roughnesses is no noise. Among a crowd of waves, a typical one need be less.
 LEAST_CLARITY, _LEAST_CROWD_CLARITY, _CROWD = 4.5, 2.5, 8
+_HUGGING = 1 / 3  # of an outline, along the frame
 _CLEAREST = 3.3  # the logarithm of an edge over the roughness, beyond which it says no more
 
 
@@ -53,8 +54,14 @@ class Trial:
         return float(self.votes[self.levels == self.level].sum())
 
     @property
+    def hugs_frame(self) -> bool:
+        """Whether the waves are long strips along the frame, as a scanner's margins are."""
+        is_long = self._typical(RADIUS) - self._typical(WIDTH) > math.log(1.3)
+        return is_long and self._typical(CUT) > _HUGGING
+
+    @property
     def voters(self) -> int:
-        return int(np.count_nonzero(self.votes[self.levels == self.level]))
+        return int(np.count_nonzero(self.votes[self.levels == self.level] > self.total / 100))
 
     @property
     def roughness(self) -> float:
@@ -97,11 +104,10 @@ class Trial:
 
     @property
     def edge(self) -> float:
-        """The votes favour steep edges, which would make a few bright objects typical."""
-        own = (self.levels == self.level) & (self.votes > 0)
-        edges, weights = self.chosen.features[EDGE, own], self.chosen.strengths[own] ** 2
-        weights = weights * np.exp(2 * self.chosen.features[RADIUS, own])
-        return math.exp(weighted_quantile(edges, weights, 0.5)) * self.roughness
+        """A low one, since the votes favour steep edges."""
+        own = self.levels == self.level
+        edge = weighted_quantile(self.chosen.features[EDGE, own], self.votes[own], 0.25)
+        return math.exp(edge) * self.roughness
 
     def _found(self, level: int) -> np.ndarray:
         nodes = self.waves.tree.nodes.reshape(-1, SIDE, SIDE)[self.sample.levels == level]
@@ -139,6 +145,11 @@ def trial(
     # The windows' frames keep them apart, so they can be one tall picture.
     quantised, inside = (each.reshape(1, -1, SIDE) for each in (quantised, sample.inside))
     waves = wave_tree(quantised, inside, (stimulus.heights, stimulus.slopes, logs))
+    # The finest level has none below it, so there a very clear spot is not held to be too small.
+    finest_rows = SIDE * np.count_nonzero(sample.levels == 0)
+    spots = (waves.features[ROW] < finest_rows) & (waves.features[EDGE] > _CLEAREST)
+    sizes = waves.features[RADIUS]
+    sizes[spots & (sizes > math.log(1.4)) & (sizes < math.log(radius / 2))] = math.log(radius / 2)
     chosen = waves.choose(Expected(radius, math.nan, tuned.vote_bias, tuned.cut_weight), tuned)
     features = chosen.features
     windows = features[ROW].astype(int) // SIDE
@@ -152,16 +163,19 @@ def trial(
     )
     # What is only a few pixels wide is judged at a finer level, if there is one.
     votes *= (levels == 0) | (features[RADIUS] > math.log(radius / 2))
-    votes *= features[EDGE] > math.log(_GRAIN)
     if not votes.any():
         return None
-    significances = np.zeros(roughnesses.size)
-    for level in np.unique(levels[votes > 0]):
-        own = (levels == level) & (votes > 0)
+    is_clear = (votes > 0) & (features[EDGE] > math.log(_GRAIN))
+    significances = np.full(roughnesses.size, _GRAIN / LEAST_CLARITY)
+    for level in np.unique(levels[is_clear]):
+        own = (levels == level) & is_clear
         least = LEAST_CLARITY if own.sum() < _CROWD else _LEAST_CROWD_CLARITY
         significances[level] = (
             math.exp(weighted_quantile(features[EDGE, own], votes[own], 0.5)) / least
         )
+    # No wave votes for more than all the others of its level, or else a third of its own worth.
+    others = np.bincount(levels, votes)[levels] - votes
+    votes = np.minimum(votes, np.maximum(others, votes / 3))
     # A level that may be all noise wins only if every other is too.
-    votes *= np.where(significances < 1, 0.01, 1)[levels]
+    votes *= np.where(significances < 1, 0.01, 1)[levels] * np.where(is_clear, 1, 1e-4)
     return Trial(sample, axes, waves, chosen, roughnesses, significances, levels, votes)

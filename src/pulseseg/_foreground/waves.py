@@ -45,7 +45,11 @@ def _judge(features: np.ndarray, expected: tuple, tuned: Constants, out: np.ndar
         )
         if quality + tuned.size_weight * min(size, 1) > 0:  # spares most waves the exponential
             quality -= tuned.size_weight * (np.exp(-size) - 1)
-            if quality > 0 and features[CUT, node] < _MOST_CUT and size + radius > _LEAST_RADIUS:
+            if (
+                quality > 0
+                and features[CUT, node] < _MOST_CUT
+                and features[RADIUS, node] > _LEAST_RADIUS
+            ):
                 extent = np.exp(tuned.size_power * size + (1 - tuned.size_power) * winding)
                 strengths[node] = quality / np.sqrt(1 + quality * quality)
                 worths[node] = strengths[node] * extent

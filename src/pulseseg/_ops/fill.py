@@ -19,6 +19,7 @@ _LEAST_FILL, _LEAST_FIELD = 0.01, 0.2  # of the image
 _LEAST_EXTENT = 0.8  # of its height or width
 _MOST_OUTLINE = 12  # over the root of the field's area: a disc has 4.5, and seven discs have 12
 _MOST_STRAY = 0.15  # of the fill: points that are not within a line of it
+_LEAST_FRAME = 0.1  # of the image's edge
 _RIM = 2  # pixels that resampling has blended with the fill
 
 
@@ -33,7 +34,15 @@ def lattice_of(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     return values.reshape(*values.shape[:3], -1), np.asarray(inside)
 
 
-def _is_fill(flat: np.ndarray, field: np.ndarray, gaps: np.ndarray) -> bool:
+def _lies_like_fill(flat: np.ndarray, is_low: bool) -> bool:
+    """Along the frame, or as black tiles do. A saturated object lies neither way."""
+    frame = np.concatenate([flat[:, [0, -1]].ravel(), flat[..., [0, -1]].ravel()])
+    corners = flat[:, 1:, 1:] ^ flat[:, :-1, 1:] ^ flat[:, 1:, :-1] ^ flat[:, :-1, :-1]
+    is_tiles = np.count_nonzero(corners) < math.sqrt(np.count_nonzero(flat) * len(flat)) / 2
+    return bool(frame.mean() > _LEAST_FRAME or (is_low and is_tiles))
+
+
+def _is_fill(flat: np.ndarray, field: np.ndarray, gaps: np.ndarray, is_low: bool) -> bool:
     """`gaps` is each point's distance from the flat value."""
     area = np.count_nonzero(field)
     if area < _LEAST_FIELD * field.size:
@@ -46,19 +55,22 @@ def _is_fill(flat: np.ndarray, field: np.ndarray, gaps: np.ndarray) -> bool:
     strays = np.count_nonzero(flat & ~(down[0] & down[1] | across[0] & across[1]))
     if strays > _MOST_STRAY * np.count_nonzero(flat):  # such as ink that is clipped to black
         return False
+    if not _lies_like_fill(flat, is_low):
+        return False
     extent = max(field.any(axis=(0, 1)).mean(), field.any(axis=(0, 2)).mean())
     if specks or extent < _LEAST_EXTENT or outline > _MOST_OUTLINE * math.sqrt(area * len(field)):
         return False
     steps = abs(np.diff(gaps))[field[..., 1:] & field[..., :-1]]
-    return bool(steps.any() and np.quantile(gaps[field], 0.02) > np.median(steps))
+    return bool(steps.any() and np.quantile(gaps[field], 0.02) > 4 * np.median(steps))
 
 
 def _fill_value(values: np.ndarray, inside: np.ndarray) -> np.ndarray | None:
     levels = values.sum(axis=3, dtype=np.float64, where=inside[..., None])
-    for extreme in (np.min(levels, where=inside, initial=np.inf), levels[inside].max()):
+    lowest = levels[inside].min()
+    for extreme in (lowest, levels[inside].max()):
         flat = inside & (levels == extreme)
         if np.count_nonzero(flat) >= _LEAST_FILL * flat.size and _is_fill(
-            flat, inside & ~flat, abs(levels - extreme)
+            flat, inside & ~flat, abs(levels - extreme), extreme == lowest
         ):
             return values[flat][0]
     return None
