@@ -55,7 +55,7 @@ def test_a_close_call_on_polarity_is_a_doubt():
     ("options", "message"),
     [
         ({"estimate": {"scale": 3}}, "must come from"),
-        ({"estimate": estimate(CELLS), "size": 9}, "when making the estimate"),
+        ({"estimate": estimate(CELLS), "polarity": "dark"}, "contradicts"),
         ({"estimate": estimate(np.dstack([CELLS] * 3), channel_axis=2)}, "3 channels"),
         ({"estimate": estimate(PAGE, task="foreground")}, "for strokes"),
         ({"estimate": estimate(np.ones((9, 9)))}, "blank image"),

@@ -1,6 +1,7 @@
 """Ink, cells or parts against their background."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -106,7 +107,10 @@ def _by_waves(scene: Scene, **options: Any) -> tuple[Any, dict[str, Any]]:
     if prepared.estimate.kind == "strokes":
         found, is_empty = find_strokes(prepared.scene, prepared.setting)
         return found, prepared.summary(is_empty=is_empty)
-    blobs = find_blobs(prepared.scene, prepared.setting)
+    # A mask need not tell objects apart, so a ragged shape counts less against a wave.
+    tuned = prepared.setting.tuned
+    setting = replace(prepared.setting, tuned=tuned._replace(fit_weight=tuned.fit_weight / 2))
+    blobs = find_blobs(prepared.scene, setting)
     return blobs.paint_mask(), prepared.summary(is_empty=not blobs.areas.any())
 
 

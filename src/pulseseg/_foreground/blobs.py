@@ -21,6 +21,7 @@ from pulseseg._ops.stitch import Stitching, tile_pieces
 from pulseseg._ops.union_find import connected_components
 
 _HALO = 4  # radii
+_OUTLINE_REACH = 2  # bins beyond its wave; further, and it would run into a neighbour's glow
 
 # Takes framed labels, the stimulus, its mean by label, and a typical radius in bins along each
 # axis. Returns new labels, and for each the label that it is part of.
@@ -78,7 +79,9 @@ class _Finder:
             if self.split:  # waists are plainest before the outlines are widened
                 labels, parts_of = self.split(labels, stimulus.heights, fired.mean_heights, radii)
                 outlines = outlines[parts_of]
-            labels = widened(labels, stimulus.heights, outlines, inside & (stimulus.smooth > feet))
+            above_foot = inside & (stimulus.smooth > feet)
+            for _ in range(_OUTLINE_REACH):
+                labels = widened(labels, stimulus.heights, outlines, above_foot)
         within = (slice(1, -1) if len(block) > 1 else slice(None), slice(1, -1), slice(1, -1))
         smoothing = min(setting.roughness / setting.edge, setting.smoothing)
         fine = blur(gray, (np.multiply(radii, sides) * smoothing).tolist())

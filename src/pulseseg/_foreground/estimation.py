@@ -9,23 +9,23 @@ import numpy as np
 
 from pulseseg._core.inputs import Scene
 from pulseseg._core.threads import run_all
+from pulseseg._foreground.blankness import significance_of
 from pulseseg._foreground.colour_axes import best_axis, colour_candidates, gray_axis, is_bright
 from pulseseg._foreground.constants import Constants
 from pulseseg._foreground.gray import GrayScale
 from pulseseg._foreground.sample import Sample, pixel_side, sample_of
 from pulseseg._foreground.setting import smoothing_for
 from pulseseg._foreground.stroke_survey import StrokeSurvey, survey_strokes
-from pulseseg._foreground.vote import LEAST_CLARITY, Trial, trial
+from pulseseg._foreground.vote import Trial, trial
 
 NOTHING_FOUND = "Nothing stands out from the noise. A higher sensitivity brings out the faintest."
 
-# Where noise is clipped its roughness cannot be seen, and is taken as so many gray steps.
-_CLIPPED, _CLIPPED_ROUGHNESS = 0.25, 8
 _PLAIN_TEXT = 0.14  # with this much evidence of dark strokes, blobs are not looked for
 _CHANCE = 0.005  # the evidence that noise may give
 _BRIGHT_INK = 0.5  # bright lines are likelier to be hairs or membranes
-_RECTANGLE, _LONG = 0.88, 0.75  # of its bounding box, of which a disc fills 0.79; of the image
+_RECTANGLE, _LONG = 0.88, 0.6  # of its bounding box, of which a disc fills 0.79; of the image
 _VOTE_RADIUS = 4.0  # pixels: a window of the sample then holds dozens of objects
+_PEN = 5.0  # pixels: a usual stroke
 _CLOSE_CALL = 0.5  # of the winner's votes
 
 
@@ -91,22 +91,6 @@ def blank_estimate(channels: int) -> Estimate:
     return Estimate("blobs", "bright", 0.0, 0.0, colour, 0.0, 0.0, 0.0, 0.0, (NOTHING_FOUND,))
 
 
-def _hidden_roughness(pixels: np.ndarray, sample: Sample) -> float:
-    """At the finest level, what clipping at black or white may have cut off."""
-    levels, counts = np.unique(pixels.mean(axis=1), return_counts=True)
-    if max(counts[0], counts[-1]) < _CLIPPED * len(pixels):
-        return 0.0
-    own = sample.at(0)
-    values = own.values.mean(axis=0)
-    inner, inside = values[:, 1:-1, 1:-1], own.inside[:, 1:-1, 1:-1]
-    beside = values[:, 2:, 1:-1], values[:, :-2, 1:-1], values[:, 1:-1, 2:], values[:, 1:-1, :-2]
-    marked = inside & (abs(inner - levels[-1 if counts[-1] > counts[0] else 0]) > 1e-6)
-    is_flat = np.sum([inner == each for each in beside], axis=0)[marked] >= 2
-    if is_flat.size and is_flat.mean() > 0.9:  # a drawing, whose levels are no noise
-        return 0.0
-    return _CLIPPED_ROUGHNESS * float(sample.gray_steps.min(initial=1))
-
-
 def _ranked_trials(
     sample: Sample, colours: list[np.ndarray], given: Given, tuned: Constants
 ) -> list[tuple[float, Trial]]:
@@ -126,25 +110,18 @@ def _ranked_trials(
     return sorted(((merit(each), each) for each in allowed), key=lambda pair: -pair[0])
 
 
-def _significance(found: Trial, hidden_roughness: float) -> float:
-    # The steps of a rounded ramp are as high at every level.
-    hidden = max(hidden_roughness / 2**found.level, LEAST_CLARITY * found.sample.rounding)
-    if hidden > found.roughness:
-        return found.edge / hidden / LEAST_CLARITY
-    return float(found.significances[found.level])
-
-
 def _is_page_or_margin(found: Trial) -> bool:
-    """Whether the best waves hug the frame, or one crosses the image or is a long rectangle."""
-    if found.hugs_frame:
+    """Whether the best waves hug the frame, or one is a side of the image or a large rectangle."""
+    if found.is_cut and found.is_long:
         return True
     if found.voters > 2 or len(found.found) > 2:
         return False
     window = found.found.sum(axis=(1, 2)).argmax()
     wave, inside = found.found[window], found.sample.at(found.level).inside[window]
     sides, whole = (np.array([each.any(axis).sum() for axis in (0, 1)]) for each in (wave, inside))
-    is_rectangle = wave.sum() > _RECTANGLE * sides.prod()
-    return bool((sides >= (_LONG if is_rectangle else 1) * whole).any())
+    if (sides >= _LONG * whole).all() and wave.sum() > _RECTANGLE * sides.prod():
+        return True
+    return bool(found.is_cut and (sides == whole).any())
 
 
 def _level_for(radius: float, least: float, sample: Sample) -> int:
@@ -180,11 +157,13 @@ def _estimate(sample: Sample, pixels: np.ndarray, given: Given, tuned: Constants
     # A hue that is fainter than the gray's grain may be only a compressor's blocks.
     witnesses = (each for _, each in ranked if each.is_gray and each.contrast > 2 * winner.contrast)
     witness = winner if winner.is_gray else next(witnesses, winner)
-    significance = _significance(witness, _hidden_roughness(pixels, sample))
+    significance = significance_of(witness, pixels, sample)
     axes = best_axis(winner) if colours else winner.axes
     if strokes and significance >= 1:
         if _is_page_or_margin(winner):
-            return inks(survey_strokes(sample, gray, bool(given.is_bright)))
+            marks = survey_strokes(sample, gray, bool(given.is_bright))
+            # With no writing to measure, the width is that of the noise.
+            return inks(marks if marks.evidence > _CHANCE else replace(marks, width=_PEN))
         odds = _BRIGHT_INK if strokes.is_bright else 1
         if odds * tuned.vote_strokes * (strokes.evidence - _CHANCE) > votes:
             return inks(strokes)

@@ -12,7 +12,7 @@ from pulseseg._foreground.wave_features import HEIGHT
 from pulseseg._foreground.waves import Expected, wave_tree
 
 _FAINTEST_LEANING = 0.25  # of a typical object's height; leaving out the rest saves most of a tree
-_MOST_DROP = 0.7
+_MOST_DROP = 1.5  # of the way from a wave's level up to its mean
 
 
 @dataclass(frozen=True)

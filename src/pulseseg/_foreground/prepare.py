@@ -1,7 +1,7 @@
 """What `foreground`, `objects` and `estimate` do first: check options, mask fill, and estimate."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -63,9 +63,9 @@ class Prepared:
 def _check_reused(estimate: Any, scene: Scene, channels: int, given: Given) -> None:
     if not isinstance(estimate, Estimate):
         raise ValueError(f"estimate must come from pulseseg.estimate, not be {estimate!r}")
-    if (given.is_bright, given.scale, given.noise) != (None, None, None):
+    if given.is_bright not in (None, estimate.polarity == "bright"):
         raise ValueError(
-            "give polarity, size, scale and noise when making the estimate, not with it"
+            f"polarity contradicts the estimate, which is for {estimate.polarity} things"
         )
     if len(estimate.colour[0]) != channels:
         raise ValueError(f"the estimate is for {len(estimate.colour[0])} channels, not {channels}")
@@ -101,6 +101,8 @@ def prepare(
     channels = values.shape[3]
     if estimate is not None:
         _check_reused(estimate, scene, channels, given)
+        stated: dict[str, Any] = {"scale": scale, "noise": noise}
+        estimate = replace(estimate, **{k: v for k, v in stated.items() if v is not None})
     if (field := without_fill(scene, lattice)) is not scene:
         scene, (values, inside) = field, lattice_of(field)
     pixels = values[inside] if scene.mask is None or inside.sum() > 256 else _masked_pixels(scene)

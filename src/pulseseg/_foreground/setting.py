@@ -37,10 +37,10 @@ class Setting:
         return smoothing_for(self.scale, self.noise / self.contrast, self.tuned)
 
     @property
-    def highest(self) -> float:
-        """The level of the most extreme objects, but for outliers."""
+    def darkest(self) -> float:
+        """The depth of the boldest ink, but for outliers."""
         ends = self.gray.ends @ self.axes.T
-        return float(ends.max(axis=0).mean())
+        return max(float(ends.max(axis=0).mean()), self.contrast)
 
     def read(self, image: np.ndarray, mask: np.ndarray | None) -> list[np.ndarray]:
         """A tile along each colour axis, without hot or dead pixels."""

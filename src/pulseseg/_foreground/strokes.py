@@ -108,8 +108,7 @@ def _has_ink_outline(
     edges = sums[_SLOPE] / np.maximum(sums[_GAIN], 1e-9)
     # Under glare, dark paper is no shade, and allowing for it must not set the standard.
     plain = np.minimum(edges, sums[_SLOPE] / outlines)
-    darkest = max(setting.contrast, setting.highest)
-    weights = is_ink * sums[_OUTLINE] * np.minimum(plain, darkest) ** 3
+    weights = is_ink * sums[_OUTLINE] * np.minimum(plain, setting.darkest) ** 3
     if not weights.any():
         return is_ink
     typical, strong = (weighted_quantile(plain, weights, fraction) for fraction in (0.5, 0.85))
@@ -133,7 +132,7 @@ def _kept(
     is_ink = (states == INK) & (sums[_UNDER_INK] < 2 * sums[_RUNS]) | (states == INK_ON_SOLID)
     width = setting.scale
     # A banner is a solid with many stroke-like holes, which are its letters.
-    is_crisp = sums[_SLOPE] > sums[_OUTLINE] * setting.highest / 20  # and so no fleck of noise
+    is_crisp = sums[_SLOPE] > sums[_OUTLINE] * setting.darkest / 20  # and so no fleck of noise
     enclosed = (states == PAPER) & (sums[_FRAME] == 0) & is_crisp
     holes = enclosed & (sums[_AREA] > width**2)
     hole_area, hole_runs = (

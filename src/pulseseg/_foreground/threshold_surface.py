@@ -17,6 +17,7 @@ from pulseseg._foreground.stimulus import slopes_of
 from pulseseg._ops.filters import blur, dilate, erode, gaussian_reach
 
 _LEAST_WIDTH = 3.0  # windows must span a few bins, however thin the strokes
+_BESIDE = 0.75  # widths: from a stroke's middle to the paper
 _GRID_SIGMA = 0.5  # evens out the pixel grid, for strokes that it resolves
 _SOLID_LEVEL = 0.48  # of the darkest ink's depth; beyond it the paper is a solid or deep shade
 
@@ -102,6 +103,8 @@ class ThresholdSurface:
             resolved * math.hypot(_GRID_SIGMA, tuned.ink_sigma * setting.scale),
             min(2 * setting.noise / setting.contrast, self.width),
         )
+        # The sample may have missed the boldest ink.
+        self._contrast = max(setting.contrast, 0.6 * setting.darkest)
         self.shifts = tuple(side.bit_length() - 1 for side in self.sides[1:])
         self._paper = self._radii(tuned.ink_paper_reach, 3)
 
@@ -128,52 +131,60 @@ class ThresholdSurface:
         ink = interpolated(paper, self.sides, smooth.shape)
         return smooth, means, paper, np.subtract(smooth, ink, out=ink)
 
-    def candidates(self, image: np.ndarray, mask: np.ndarray | None) -> Candidates:
-        setting, tuned, sides = self.setting, self.setting.tuned, self.sides
-        layers = [self._flattened(block) for block in setting.read(image, mask)]
-        smooth, means, paper, ink = layers[0]
-        if len(layers) > 1:  # ink is whatever stands out from the paper in any channel
-            inks = [layer[3] for layer in layers]
-            ink, least = reduce(np.maximum, inks), reduce(np.minimum, inks)
-            # Coloured ink is as legible as black of twice its contrast, and stains are drab.
-            ink += np.maximum(ink - np.maximum(least, 0), 0)
-            paper = np.mean([layer[2] for layer in layers], axis=0)
-            smooth = ink + interpolated(paper, sides, ink.shape)
-            means = shrunk(smooth, sides)
-        slopes = slopes_of(smooth, [0, *(1 / side for side in setting.spacing[1:])])
-        # The sample may have missed the boldest ink.
-        darkest = max(setting.contrast, setting.highest)
-        contrast, middle = max(setting.contrast, 0.6 * darkest), _SOLID_LEVEL * darkest
-        if not setting.linking:
-            return Candidates((ink > contrast / 2).view(np.uint8), slopes, np.ones_like(paper), 0.0)
+    def _flattened_channels(self, blocks: list[np.ndarray]) -> tuple[np.ndarray, ...]:
+        """As `_flattened`. Ink is whatever stands out from the paper in any channel."""
+        if len(blocks) == 1:
+            return self._flattened(blocks[0])
+        *_, papers, inks = zip(*map(self._flattened, blocks), strict=True)
+        ink, least = reduce(np.maximum, inks), reduce(np.minimum, inks)
+        # Coloured ink is as legible as black of twice its contrast, and stains are drab.
+        ink += np.maximum(ink - np.maximum(least, 0), 0)
+        paper = np.mean(papers, axis=0)
+        smooth = ink + interpolated(paper, self.sides, ink.shape)
+        return smooth, shrunk(smooth, self.sides), paper, ink
 
+    def _thresholds(
+        self, ink: np.ndarray, slopes: np.ndarray, means: np.ndarray, paper: np.ndarray
+    ) -> np.ndarray:
+        """By bin: the threshold, and the gain."""
+        setting, tuned = self.setting, self.setting.tuned
+        sigmas = self._sigmas(tuned.ink_level_sigma)
         pairs = np.empty((2, -(-ink.shape[1] // 2), ink.shape[2]), np.float32)
-        _weigh_edges(ink[0], slopes[0], np.float32(1 / contrast), pairs)
-        weights, levels = blur(
-            shrunk(pairs, (1, sides[1] // 2, sides[2])), self._sigmas(tuned.ink_level_sigma)
-        )
-        feet = blur(erode(means - paper, self._radii(0.7, 1)), self._sigmas(tuned.ink_level_sigma))
-        black = tuned.ink_black * darkest
-        floor = tuned.ink_floor * contrast * 2**-setting.leniency
+        _weigh_edges(ink[0], slopes[0], np.float32(1 / self._contrast), pairs)
+        weights, levels = blur(shrunk(pairs, (1, self.sides[1] // 2, self.sides[2])), sigmas)
+        feet = blur(erode(means - paper, self._radii(_BESIDE, 1)), sigmas)
+        floor = tuned.ink_floor * self._contrast * 2**-setting.leniency
         # Smoothing by σ leaves about 0.28/σ of the noise.
         floor = max(floor, 2.5 * setting.noise * 0.28 / max(self._sigma, 0.28))
-        given = 1 / black, floor, tuned.ink_footing
-        gains, surface = np.empty((2, *paper.shape), np.float32)
+        given = 1 / (tuned.ink_black * setting.darkest), floor, tuned.ink_footing
+        out = np.empty((2, *paper.shape), np.float32)
         surfaces = tuple(each.ravel() for each in (weights, levels, feet, paper))
-        _set_thresholds(surfaces, tuple(map(np.float32, given)), gains.ravel(), surface.ravel())
+        _set_thresholds(surfaces, tuple(map(np.float32, given)), out[1].ravel(), out[0].ravel())
+        return out
+
+    def _add_solids(self, smooth: np.ndarray, means: np.ndarray, states: np.ndarray) -> None:
+        """A solid counts as ink. What is darker still, as text in shade is, is kept apart."""
+        middle = _SOLID_LEVEL * self.setting.darkest
+        if shrunk(means, (1, 4, 4)).max() <= middle:
+            return
+        letters = self._radii(_BESIDE, 1)  # thin ones that are cut out of it leave it solid
+        level = erode(dilate(means, letters), np.add(letters, self._paper).tolist())
+        level = dilate(level, np.add(self._paper, (0, 1, 1)).tolist())
+        maps = level[0], dilate(level, (0, 2, 2))[0]
+        margin = self._contrast / 10 + 2 * self.setting.noise
+        _mark_solids(smooth[0], maps, (middle, margin, *self.shifts), states[0])
+
+    def candidates(self, image: np.ndarray, mask: np.ndarray | None) -> Candidates:
+        setting, tuned = self.setting, self.setting.tuned
+        smooth, means, paper, ink = self._flattened_channels(setting.read(image, mask))
+        slopes = slopes_of(smooth, [0, *(1 / side for side in setting.spacing[1:])])
+        if not setting.linking:
+            states = (ink > self._contrast / 2).view(np.uint8)
+            return Candidates(states, slopes, np.ones_like(paper), 0.0)
+        surface, gains = self._thresholds(ink, slopes, means, paper)
         # People draw a soft outline a little outside its steepest line.
-        lift, marked = np.float32(tuned.ink_lift * self._sigma), np.empty(ink.shape, np.uint8)
-        thresholds = interpolated(surface, sides, ink.shape)
-        _exceed(ink.ravel(), slopes.ravel(), lift, thresholds.ravel(), marked.ravel())
-        if shrunk(means, (1, 4, 4)).max() > middle:
-            # A solid counts as ink, with any thin letters cut out of it. What is darker still, as
-            # text in shade is, is kept apart.
-            letters = self._radii(0.8, 1)
-            level = erode(dilate(means, letters), np.add(letters, self._paper).tolist())
-            level = dilate(level, np.add(self._paper, (0, 1, 1)).tolist())
-            maps, margin = (
-                (level[0], dilate(level, (0, 2, 2))[0]),
-                contrast / 10 + 2 * setting.noise,
-            )
-            _mark_solids(smooth[0], maps, (middle, margin, *self.shifts), marked[0])
-        return Candidates(marked, slopes, gains, 1 - middle / black)
+        lift, states = np.float32(tuned.ink_lift * self._sigma), np.empty(ink.shape, np.uint8)
+        thresholds = interpolated(surface, self.sides, ink.shape)
+        _exceed(ink.ravel(), slopes.ravel(), lift, thresholds.ravel(), states.ravel())
+        self._add_solids(smooth, means, states)
+        return Candidates(states, slopes, gains, 1 - _SOLID_LEVEL / tuned.ink_black)

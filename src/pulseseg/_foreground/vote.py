@@ -23,7 +23,6 @@ _MOST_ROUGHNESS = 40  # pixel noises, at the finest level
 _GRAIN = 1.8  # roughnesses: the edge of a typical wave in noise
 # An edge of so many roughnesses is no noise. Among a crowd of waves, a typical one need be less.
 LEAST_CLARITY, _LEAST_CROWD_CLARITY, _CROWD = 4.5, 2.5, 8
-_HUGGING = 1 / 3  # of an outline, along the frame
 _CLEAREST = 3.3  # the logarithm of an edge over the roughness, beyond which it says no more
 
 
@@ -54,10 +53,13 @@ class Trial:
         return float(self.votes[self.levels == self.level].sum())
 
     @property
-    def hugs_frame(self) -> bool:
-        """Whether the waves are long strips along the frame, as a scanner's margins are."""
-        is_long = self._typical(RADIUS) - self._typical(WIDTH) > math.log(1.3)
-        return is_long and self._typical(CUT) > _HUGGING
+    def is_cut(self) -> bool:
+        """Whether much of a typical wave's outline is the frame."""
+        return self._typical(CUT) > 1 / 3
+
+    @property
+    def is_long(self) -> bool:
+        return self._typical(RADIUS) - self._typical(WIDTH) > math.log(1.3)
 
     @property
     def voters(self) -> int:

@@ -58,7 +58,8 @@ def _with_estimate(config: JobConfig, path: Path, job: Job, paths: Paths) -> Job
     ) as image:
         picture = image.picture(0)
         given = {
-            name: config.options[name] for name in {"polarity", "size"} & config.options.keys()
+            name: config.options[name]
+            for name in {"polarity", "size", "scale", "noise"} & config.options.keys()
         }
         estimate = pulseseg.estimate(
             picture.pixels, task=config.task.name, **picture.options, **given
