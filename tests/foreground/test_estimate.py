@@ -45,7 +45,8 @@ def test_nothing_found_is_a_doubt():
 
 
 def test_a_close_call_on_polarity_is_a_doubt():
-    both = (TRUTH > 0) * (-1.0) ** TRUTH
+    y, x = np.indices((240, 240))
+    both = (np.hypot(y % 40 - 20, x % 40 - 20) < 10) * (-1.0) ** (y // 40 + x // 40)
     image = ordinary.photographed(RNG, 128 + 80 * both)
     assert "polarity" in estimate(image).doubts[0]
     assert estimate(image, polarity="dark").doubts == ()

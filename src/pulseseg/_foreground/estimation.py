@@ -26,6 +26,7 @@ _BRIGHT_INK = 0.5  # bright lines are likelier to be hairs or membranes
 _RECTANGLE, _LONG = 0.88, 0.6  # of its bounding box, of which a disc fills 0.79; of the image
 _VOTE_RADIUS = 4.0  # pixels: a window of the sample then holds dozens of objects
 _PEN = 5.0  # pixels: a usual stroke
+_FAINTEST_HUE = 50  # rounding noises: about seven levels of eight bits, before sharpening
 _CLOSE_CALL = 0.5  # of the winner's votes
 
 
@@ -97,12 +98,16 @@ def _ranked_trials(
     gray = gray_axis(len(sample.values))
     attempt = partial(trial, sample, _VOTE_RADIUS, tuned.smoothing, tuned)
     trials = [each for each in run_all(attempt, [gray, -gray, *colours]) if each]
+    # Compression leaves clean steps in the hue, a few levels high.
+    least = _FAINTEST_HUE * sample.rounding
+    trials = [each for each in trials if each.is_gray or each.contrast > least]
     grays = [each for each in trials if each.is_gray]
     usual = max(grays, key=lambda each: each.total).contrast if grays and colours else 1e-9
 
     def merit(each: Trial) -> float:
-        # Cameras and compressors smooth the hue and leave clean steps in it, but faint ones.
-        return each.total * (1 if each.is_gray else min(each.contrast / usual, 2) ** tuned.vote_hue)
+        # Hue is smoother than gray in any camera, so it must also be as bold.
+        ratio = 1 if each.is_gray else min(each.contrast / usual, 2)
+        return each.total * ratio**tuned.vote_hue
 
     allowed = [
         each for each in trials if given.is_bright is None or given.is_bright == is_bright(each)
@@ -154,10 +159,7 @@ def _estimate(sample: Sample, pixels: np.ndarray, given: Given, tuned: Constants
         return replace(blank_estimate(channels), noise=noise)
     votes, winner = ranked[0]
     bright = is_bright(winner)
-    # A hue that is fainter than the gray's grain may be only a compressor's blocks.
-    witnesses = (each for _, each in ranked if each.is_gray and each.contrast > 2 * winner.contrast)
-    witness = winner if winner.is_gray else next(witnesses, winner)
-    significance = significance_of(witness, pixels, sample)
+    significance = significance_of(winner, pixels, sample)
     axes = best_axis(winner) if colours else winner.axes
     if strokes and significance >= 1:
         if _is_page_or_margin(winner):

@@ -111,7 +111,10 @@ def survey_strokes(sample: Sample, axis: np.ndarray, is_bright: bool | None) -> 
     # The detail lies in a wide solid, as a picture's does on a page.
     if ground > contrast and clarity > _CLEAR / 3:
         evidence = max(evidence, _PICTURE)
-    return StrokeSurvey(is_bright, evidence, width, max(contrast, _FAINTEST * grain))
+    # Compression smooths grain away, so it is taken to be at least three gray levels.
+    return StrokeSurvey(
+        is_bright, evidence, width, max(contrast, _FAINTEST * max(grain, 10 * sample.rounding))
+    )
 
 
 def _middle(values: np.ndarray) -> float:

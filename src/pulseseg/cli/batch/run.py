@@ -57,10 +57,8 @@ def _with_estimate(config: JobConfig, path: Path, job: Job, paths: Paths) -> Job
         path, replace(reading, channel=None) if job.input.channel_files else reading
     ) as image:
         picture = image.picture(0)
-        given = {
-            name: config.options[name]
-            for name in {"polarity", "size", "scale", "noise"} & config.options.keys()
-        }
+        stated = {"polarity", "size", "scale", "noise"} & config.options.keys()
+        given = {name: config.options[name] for name in stated}
         estimate = pulseseg.estimate(
             picture.pixels, task=config.task.name, **picture.options, **given
         )
