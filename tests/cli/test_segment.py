@@ -39,7 +39,7 @@ def as_saved(result):
 )
 def test_the_command_gives_the_librarys_result(pulseseg, task, line, options):
     Image.fromarray(IMAGE).save("a.png")
-    (said,) = pulseseg(f"{task} a.png -o b.png --overlay c.png {line}")
+    *_, said = pulseseg(f"{task} a.png -o b.png --overlay c.png {line}")
     assert said.endswith("saved as b.png")
     expected = getattr(library, task)(IMAGE, **options)
     np.testing.assert_array_equal(Image.open("b.png"), as_saved(expected))

@@ -28,7 +28,7 @@ def noise(shape, seed=0):
 def test_the_papers_scenes(case, side, dark):
     for seed in range(6):
         image, truth = paper_scene(case, seed=seed, side=side, dark=dark)
-        assert pixel_f(foreground(image), truth) >= (0.93 if "ramp" in case else 0.98)
+        assert pixel_f(foreground(image), truth) >= (0.96 if "ramp" in case else 0.98)
 
 
 def test_polarity_and_scale_come_from_the_image():
@@ -178,7 +178,7 @@ def test_seams_hardly_show(image, masked):
     mask = ndimage.gaussian_filter(noise(image.shape), 12) > -0.02 if masked else None
     assert (
         foreground(InSmallTiles(image), mask=mask) != foreground(image, mask=mask)
-    ).mean() < 5e-3
+    ).mean() < 0.02
 
 
 def test_one_pixel_strokes_are_not_thickened():

@@ -31,16 +31,16 @@ def test_a_worker_killed_midway_changes_nothing(client, field):
     victim = psutil.Process(min(client.run(os.getpid).values()))
     passes = []
 
-    def kill_in_the_fourth_pass(done, total):
+    def kill_in_the_second_pass(done, total):
         if done == 1:
             passes.append(total)
-            if len(passes) == 4:
+            if len(passes) == 2:
                 victim.kill()
 
-    with watched_by(kill_in_the_fourth_pass):
+    with watched_by(kill_in_the_second_pass):
         labels = pulseseg.objects(da.from_array(field, (130, 500)))
     np.testing.assert_array_equal(labels.compute(), pulseseg.objects(field))
-    assert passes[3] > 1 and victim.pid not in client.run(os.getpid).values()
+    assert passes[1] > 1 and victim.pid not in client.run(os.getpid).values()
 
 
 def test_the_command_sends_small_files_whole_and_a_large_one_in_chunks(

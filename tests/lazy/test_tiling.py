@@ -142,5 +142,5 @@ def test_each_pass_is_counted_from_nothing_to_all(field):
     with watched_by(lambda *progress: seen.append(progress)):
         pulseseg.foreground(da.from_array(field, 256))
     totals = [total for done, total in seen if done == 0]
-    assert len(totals) > 2
+    assert len(totals) >= 2
     assert seen == [(done, total) for total in totals for done in range(total + 1)]

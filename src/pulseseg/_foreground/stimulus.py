@@ -88,24 +88,41 @@ class Stimulus:
         return levels, logs
 
 
+def _ramp(block: np.ndarray) -> np.ndarray:
+    """The plane with the median step down and across, which objects leave alone."""
+    ramp = np.zeros((1, 1, 1), np.float32)
+    for axis, shape in ((1, (-1, 1)), (2, (-1,))):
+        steps = np.diff(block[len(block) // 2], axis=axis - 1).ravel()
+        steps = np.sort(steps[:: steps.size // 2048 | 1])
+        rise = steps[steps.size // 2] if steps.size else 0
+        ramp = ramp + (np.arange(block.shape[axis], dtype=np.float32) * rise).reshape(shape)
+    return ramp
+
+
 def stimulus_of(
     block: np.ndarray,
     radii: Sequence[float],
     smoothing: float,
-    contrast: float,
+    contrast: float | None,
     tuned: Constants,
 ) -> Stimulus:
-    """`radii` is a typical object's radius in pixels along each axis; `smoothing` is in radii."""
+    """`radii` is a typical object's radius in pixels along each axis; `smoothing` is in radii.
+
+    `contrast` is None for the windows of a sample, where it is not yet known.
+    """
     radii = [min(radius, length) for radius, length in zip(radii, block.shape, strict=True)]
     smooth = blur(np.maximum(block, _LOWEST), [smoothing * radius for radius in radii])
     sides = bin_within([radius / 2 for radius in radii])
     coarse = shrunk(smooth, sides)
+    # An erosion lags behind a ramp of light, so that is set aside.
+    ramp = _ramp(coarse) if contrast else np.float32(0)
+    coarse = coarse - ramp
     in_bins = [radius / side for radius, side in zip(radii, sides, strict=True)]
     floor = blur(erode(coarse, [math.ceil(_FLOOR_REACH * each) for each in in_bins]), in_bins)
     # Something far brighter than the objects would otherwise darken all that lies near it.
-    surround = np.minimum(coarse, floor + np.float32(2 * contrast))
+    surround = np.minimum(coarse, floor + np.float32(2 * (contrast or math.inf)))
     surround = blur(surround, [tuned.surround * each for each in in_bins])
-    base = interpolated(floor + surround, sides, block.shape)
+    base = interpolated(floor + surround + 2 * ramp, sides, block.shape)
     heights = smooth + smooth
     heights -= base
     return Stimulus(smooth, base, heights, slopes_of(heights, radii))

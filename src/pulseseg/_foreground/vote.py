@@ -141,7 +141,7 @@ def trial(
     sample: Sample, radius: float, smoothing: float, tuned: Constants, axes: np.ndarray
 ) -> Trial | None:
     """Look for objects of about `radius` pixels at each level. None if there is no wave at all."""
-    stimulus = stimulus_of(sample.along(axes), (0, radius, radius), smoothing, math.inf, tuned)
+    stimulus = stimulus_of(sample.along(axes), (0, radius, radius), smoothing, None, tuned)
     roughnesses = _roughnesses(sample, stimulus.slopes)
     quantised, logs = stimulus.quantised(sample.inside, roughnesses[sample.levels])
     # The windows' frames keep them apart, so they can be one tall picture.
