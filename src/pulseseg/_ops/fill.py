@@ -20,7 +20,7 @@ _LEAST_EXTENT = 0.8  # of its height or width
 _MOST_OUTLINE = 12  # over the root of the field's area: a disc has 4.5, and seven discs have 12
 _MOST_STRAY = 0.15  # of the fill: points that are not within a line of it
 _LEAST_FRAME = 0.1  # of the image's edge
-_RIM = 2  # pixels that resampling has blended with the fill
+_RIM = 1  # the pixel that resampling has blended with the fill
 
 
 def lattice_of(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
