@@ -12,7 +12,7 @@ from timing import print_header, print_row, race
 import pulseseg
 
 ROUGH = {
-    "documents": {"OpenCV adaptive threshold": peers.opencv_threshold, "Sauvola": peers.sauvola},
+    "documents": {"OpenCV threshold": peers.opencv_threshold, "Sauvola": peers.sauvola},
     "nuclei": {"OpenCV watershed": peers.opencv_watershed},
 }
 

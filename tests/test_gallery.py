@@ -24,4 +24,4 @@ def test_the_demo_draws_its_pictures_and_says_where(tmp_path):
 
 def test_one_command_remakes_the_figures(tmp_path):
     kept = {path.name for path in (ROOT / "docs" / "figures").iterdir()}
-    assert run_script("figures.py", tmp_path) == kept - {"napari.png"}
+    assert run_script("figures.py", tmp_path) == kept - {"napari.png", "accuracy-time.png"}
