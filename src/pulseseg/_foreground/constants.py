@@ -1,4 +1,4 @@
-"""The searched constants of `foreground` and `objects`. benchmarks/search.py chooses them.
+"""The searched constants of `foreground` and `objects`. benchmarks/search.py is the search.
 
 A radius is a typical blob's, and a width a typical stroke's. The roughness is the background's
 slope. Terms of a wave's quality are weights on logarithms.
