@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from importlib.resources import files
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -124,8 +125,9 @@ class Report:
             for card, own in zip(cards, odd, strict=True)
         ]
         order = sorted(range(len(cards)), key=ranks.__getitem__, reverse=True)
-        shared = os.path.commonprefix([card.title for card in cards])  # noqa: RUF071
-        folder = shared[: shared.rfind(os.sep) + 1]
+        paths = zip(*(card.title.split(os.sep)[:-1] for card in cards), strict=False)  # noqa: PTH206
+        shared = takewhile(lambda names: len(set(names)) == 1, paths)
+        folder = "".join(names[0] + os.sep for names in shared)
         title += f" in {folder}" * bool(folder)
         style = files(__package__).joinpath("report.css").read_text("utf-8")
         with (
