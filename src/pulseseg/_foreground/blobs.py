@@ -11,7 +11,7 @@ import numpy as np
 from pulseseg._core.inputs import Scene
 from pulseseg._core.tiling import Tile
 from pulseseg._foreground.firing import fire
-from pulseseg._foreground.grid import Bin, bin_within, shrunk
+from pulseseg._foreground.grid import Bin, bin_within, repeat_into_frame, shrunk
 from pulseseg._foreground.outline import feet_of, fill_holes, outlined, widened
 from pulseseg._foreground.setting import Setting
 from pulseseg._foreground.stimulus import stimulus_of
@@ -36,8 +36,7 @@ def _framed(block: np.ndarray, repeat: bool) -> np.ndarray:
     out = np.zeros(np.add(block.shape, (2 * depth, 2, 2)), block.dtype)
     out[depth : len(out) - depth, 1:-1, 1:-1] = block
     if repeat:
-        for lines in (out, out.swapaxes(0, 1), out.swapaxes(0, 2))[1 - depth :]:
-            lines[0], lines[-1] = lines[1], lines[-2]
+        repeat_into_frame(out)
     return out
 
 

@@ -107,3 +107,9 @@ def interpolated(surface: np.ndarray, sides: Bin, shape: Sequence[int]) -> np.nd
     out = np.empty(shape, np.float32)
     _interpolate(surface, sides, np.empty((3, surface.shape[2] * sides[2]), np.float32), out)
     return out
+
+
+def repeat_into_frame(block: np.ndarray) -> None:
+    """Set a block's frame of one pixel to the pixels beside it. A single plane has no depth."""
+    for lines in (block, block.swapaxes(0, 1), block.swapaxes(0, 2))[len(block) == 1 :]:
+        lines[0], lines[-1] = lines[1], lines[-2]

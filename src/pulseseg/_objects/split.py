@@ -4,6 +4,7 @@ import numpy as np
 
 from pulseseg._core.jit import inline, lean_kernel
 from pulseseg._foreground.constants import Constants
+from pulseseg._foreground.grid import repeat_into_frame
 from pulseseg._foreground.moments import AREA, MOMENTS, ellipse_of, label_moments
 from pulseseg._ops.filters import blur, squared_depths
 from pulseseg._ops.union_find import find
@@ -85,12 +86,9 @@ def split_waves(
     """New labels, and for each the wave that it is part of. `radii` is in pixels by axis."""
     is_volume, solid = len(labels) > 1, labels > 0
     lengths = [1 / radius if radius else 2 * _DEEPEST for radius in radii]
-    # An object that the frame cuts goes on beyond it.
-    extended = solid.copy()
-    for lines in (extended, extended.swapaxes(0, 1), extended.swapaxes(0, 2))[1 - is_volume :]:
-        lines[0], lines[-1] = lines[1], lines[-2]
+    repeat_into_frame(solid)  # an object that the frame cuts goes on beyond it
     sigma = 2 * tuned.smoothing
-    depths = squared_depths(extended, lengths, _DEEPEST)
+    depths = squared_depths(solid, lengths, _DEEPEST)
     depths = blur(np.sqrt(depths, out=depths), [sigma * radius for radius in radii])
     elevation = np.full(labels.shape, np.nan, np.float32)
     maps = (each.reshape(-1) for each in (labels, heights, depths, elevation))
